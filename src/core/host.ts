@@ -1,0 +1,53 @@
+// Children have their own session, so neither Ctrl-C nor the host's exit reaches them by itself.
+import { sleepSync } from "bun";
+
+import { signalGroup } from "./group.js";
+import { isIgnored } from "./libc.js";
+
+export interface Dependant {
+  /** The leaders of its live process groups. */
+  readonly groups: ReadonlySet<number>;
+  stop(reason: "abort"): void;
+}
+
+const SIGNAL_NUMBERS = { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 };
+/** The host blocks for this long, so it is shorter than the usual grace. */
+const EXIT_GRACE_MS = 50;
+
+const dependants = new Set<Dependant>();
+const host: NodeJS.EventEmitter = process;
+
+export function tieToHost(dependant: Dependant): void {
+  if (dependants.add(dependant).size > 1) return;
+  host.on("exit", endAll).on("uncaughtExceptionMonitor", onUncaught);
+  for (const [signal, number] of Object.entries(SIGNAL_NUMBERS)) {
+    // A listener would undo `nohup`. Ours goes first so that it still sees the host's `once` listeners.
+    if (!isIgnored(number)) host.prependListener(signal, onSignal);
+  }
+}
+
+export function untieFromHost(dependant: Dependant): void {
+  if (!dependants.delete(dependant) || dependants.size > 0) return;
+  host.off("exit", endAll).off("uncaughtExceptionMonitor", onUncaught);
+  for (const signal in SIGNAL_NUMBERS) host.off(signal, onSignal);
+}
+
+function endAll(): void {
+  const leaders = [...dependants].flatMap(({ groups }) => [...groups]);
+  for (const dependant of dependants) {
+    dependant.stop("abort");
+    untieFromHost(dependant);
+  }
+  if (leaders.length > 0) sleepSync(EXIT_GRACE_MS);
+  for (const leader of leaders) signalGroup(leader, "SIGKILL");
+}
+
+/** Bun puts off a fatal error's exit until a top-level `await` settles, which may be waiting on a child. */
+function onUncaught(): void {
+  if (host.listenerCount("uncaughtException") === 0) endAll();
+}
+
+function onSignal(signal: string): void {
+  endAll();
+  if (host.listenerCount(signal) === 0) process.kill(process.pid, signal);
+}

@@ -1,0 +1,3 @@
+export { DisallowedCommandError, InvalidCommandError, SpawnError } from "./errors.js";
+export { safeSpawn } from "./safe-spawn.js";
+export type { Limits, SpawnOptions, SpawnResult } from "./types.js";

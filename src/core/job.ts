@@ -1,0 +1,151 @@
+import { Capture } from "./capture.js";
+import { endGroup, GRACE_MS } from "./group.js";
+import { tieToHost, untieFromHost } from "./host.js";
+import { nextPoll, type Sink } from "./streams.js";
+import type { Limits, SpawnResult, StreamName } from "./types.js";
+
+type StopReason = "timeout" | "abort";
+
+const EXIT_CODES = { timeout: 124, abort: 130 };
+/** A longer `setTimeout` fires at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const INTERRUPTED = Symbol("interrupted");
+
+/** One run, of one command or of many: a deadline, two captures and the process groups to end. */
+export class Job {
+  readonly groups = new Set<number>();
+  readonly stdout: Sink;
+  readonly stderr: Sink;
+  readonly #limits: Limits;
+  readonly #captures: Record<StreamName, Capture>;
+  readonly #startedAt = performance.now();
+  readonly #endings = new Map<number, Promise<void>>();
+  readonly #waiters = new Set<() => void>();
+  #timer: Timer | undefined;
+  #stopReason: StopReason | undefined;
+  #failure: { error: unknown } | undefined;
+  /** A stop counts only if it cut something short, so a late timer cannot spoil a finished run. */
+  #wasCutShort = false;
+  #isPastGrace = false;
+  #isOver = false;
+
+  constructor(limits: Limits) {
+    this.#limits = { ...limits };
+    this.#captures = { stdout: new Capture(limits), stderr: new Capture(limits) };
+    this.stdout = (chunk) => this.#receive(chunk, "stdout");
+    this.stderr = (chunk) => this.#receive(chunk, "stderr");
+  }
+
+  /** Runs `work`, which gives the exit code, under the limits. */
+  async run(work: () => Promise<number>): Promise<SpawnResult> {
+    const { signal, timeoutMs = 30_000 } = this.#limits;
+    const abort = (): void => this.stop("abort");
+    signal?.throwIfAborted();
+    signal?.addEventListener("abort", abort);
+    this.#expireIn(timeoutMs);
+    tieToHost(this);
+
+    const exitCode = await work().catch((error) => this.fail(error));
+
+    this.#isOver = true;
+    clearTimeout(this.#timer);
+    signal?.removeEventListener("abort", abort);
+    // A signal that is caught but not yet handled would vanish with our listener.
+    await nextPoll();
+    untieFromHost(this);
+    if (this.#failure) throw this.#failure.error;
+    const killed = this.#wasCutShort && this.#stopReason;
+    return killed ? { ...this.result(EXIT_CODES[killed]), killed } : this.result(exitCode!);
+  }
+
+  result(exitCode: number): SpawnResult {
+    const { stdout, stderr } = this.#captures;
+    return {
+      exitCode,
+      stdout: stdout.text(),
+      stderr: stderr.text(),
+      truncated: stdout.truncated || stderr.truncated,
+      durationMs: performance.now() - this.#startedAt,
+    };
+  }
+
+  /** The first reason wins. */
+  stop(reason: StopReason): void {
+    if (this.#stopReason || this.#isOver) return;
+    this.#stopReason = reason;
+    for (const leader of this.groups) {
+      if (this.#endings.has(leader)) continue;
+      this.#wasCutShort = true;
+      this.#endings.set(leader, endGroup(leader));
+    }
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.#isPastGrace = true;
+      for (const interrupt of this.#waiters) interrupt();
+    }, GRACE_MS);
+  }
+
+  /** Stops the job and makes `run` reject, unless an earlier stop already cut it short. */
+  fail(error: unknown): void {
+    if (!this.#wasCutShort) this.#failure ??= { error };
+    this.stop("abort");
+  }
+
+  /** Unwinds `work` once the job is stopped. */
+  throwIfStopped(): void {
+    if (!this.#stopReason) return;
+    this.#wasCutShort = true;
+    throw INTERRUPTED;
+  }
+
+  /** Waits for a promise of the caller's, which may never settle, for no longer than the job lasts. */
+  wait<T>(promise: T | PromiseLike<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      const interrupt = (): void => {
+        this.#wasCutShort = true;
+        reject(INTERRUPTED);
+      };
+      this.#waiters.add(interrupt);
+      Promise.resolve(promise)
+        .then(resolve, reject)
+        .finally(() => this.#waiters.delete(interrupt));
+      if (this.#isPastGrace) interrupt();
+    });
+  }
+
+  /** Waits for a child, and then for the end of whatever it left in its group. */
+  async supervise({ pid, exited }: { pid: number; exited: Promise<number> }): Promise<number> {
+    this.groups.add(pid);
+    const exitCode = await exited;
+    if (!this.#endings.has(pid)) this.#endings.set(pid, endGroup(pid));
+    await this.#endings.get(pid);
+    this.#endings.delete(pid);
+    this.groups.delete(pid);
+    return exitCode;
+  }
+
+  #expireIn(ms: number): void {
+    if (ms === Infinity) return;
+    this.#timer =
+      ms > MAX_TIMER_MS
+        ? setTimeout(() => this.#expireIn(ms - MAX_TIMER_MS), MAX_TIMER_MS)
+        : // After a blocked event loop, timers fire before an earlier exit is reported.
+          setTimeout(() => nextPoll().then(() => this.stop("timeout")), ms);
+  }
+
+  #receive(chunk: Uint8Array, stream: StreamName): Promise<void> | undefined {
+    this.#captures[stream].write(chunk);
+    const { onOutput } = this.#limits;
+    if (!onOutput) return undefined;
+    const giveUp = (error: unknown): undefined => {
+      this.#limits.onOutput = undefined;
+      this.fail(error);
+    };
+    try {
+      const held = onOutput(chunk, stream) as PromiseLike<void> | undefined;
+      return typeof held?.then === "function" ? this.wait(held).catch(giveUp) : undefined;
+    } catch (error) {
+      return giveUp(error);
+    }
+  }
+}

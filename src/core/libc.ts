@@ -1,0 +1,86 @@
+// The few system calls that Bun has no API for. This is the only file that uses `bun:ffi`.
+import { dlopen } from "bun:ffi";
+
+const LINUX = process.platform === "linux";
+const PIPE = LINUX ? "pipe2" : "pipe";
+const O_CLOEXEC = 0o2000000;
+const O_NONBLOCK = LINUX ? 0o4000 : 4;
+const F_SETFL = 4;
+const F_SETPIPE_SZ = 1031;
+const SEEK_CUR = 1;
+const SIG_IGN = 1n;
+const POLL_EVENTS = { read: 1, write: 4 };
+
+export const LARGE_PIPE_BYTES = 1 << 20;
+/** A pipe that is ready for writing takes this much without blocking. */
+export const PIPE_BUF = LINUX ? 4096 : 512;
+
+function load() {
+  try {
+    return dlopen(LINUX ? "libc.so.6" : "libSystem.B.dylib", {
+      // macOS has no `pipe2`. Its `pipe` ignores the flags, and Bun closes stray descriptors in children.
+      [PIPE as "pipe2"]: { args: ["ptr", "int"], returns: "int" },
+      fcntl: { args: ["int", "int", "int", "int", "int", "int", "int", "int", "int"], returns: "int" },
+      read: { args: ["int", "ptr", "u64"], returns: "int" },
+      close: { args: ["int"], returns: "int" },
+      poll: { args: ["ptr", "u64", "int"], returns: "int" },
+      lseek: { args: ["int", "i64", "int"], returns: "i64" },
+      sigaction: { args: ["int", "ptr", "ptr"], returns: "int" },
+    }).symbols;
+  } catch {
+    return null;
+  }
+}
+
+let symbols: ReturnType<typeof load> | undefined;
+const libc = () => (symbols === undefined ? (symbols = load()) : symbols);
+
+export const hasLibc = (): boolean => libc() !== null;
+
+// `fcntl` is variadic, and Apple silicon reads such arguments from the stack: the ninth lands there.
+const fcntl = (fd: number, command: number, n: number) => libc()!.fcntl(fd, command, n, n, n, n, n, n, n);
+
+export interface Pipe {
+  read: number;
+  write: number;
+}
+
+/** `hostEnd` names the end that this process streams; children expect theirs to block. */
+export function openPipe(hostEnd?: keyof Pipe): Pipe {
+  const ends = new Int32Array(2);
+  if (libc()![PIPE as "pipe2"](ends, O_CLOEXEC) !== 0) {
+    throw Object.assign(new Error("EMFILE: too many open files, pipe"), { code: "EMFILE" });
+  }
+  const pipe = { read: ends[0]!, write: ends[1]! };
+  if (hostEnd) fcntl(pipe[hostEnd], F_SETFL, O_NONBLOCK);
+  return pipe;
+}
+
+/** Large pipes count against a quota for each user, so only a busy pipe gets one. */
+export function enlargePipe(fd: number): void {
+  if (LINUX) fcntl(fd, F_SETPIPE_SZ, LARGE_PIPE_BYTES);
+}
+
+/** The count of bytes read: 0 at the end, and -1 when a non-blocking descriptor has none yet. */
+export const readInto = (fd: number, buffer: Uint8Array): number => libc()!.read(fd, buffer, buffer.length);
+
+export function close(fd: number): void {
+  libc()!.close(fd);
+}
+
+const pollRequest = new Int32Array(2);
+
+export function isReady(fd: number, to: keyof Pipe): boolean {
+  pollRequest[0] = fd;
+  pollRequest[1] = POLL_EVENTS[to];
+  return libc()!.poll(pollRequest, 1, 0) > 0;
+}
+
+/** Moves a file's offset. False for a pipe or a terminal, which have none. */
+export const seekBy = (fd: number, bytes: number): boolean => libc()!.lseek(fd, bytes, SEEK_CUR) >= 0;
+
+export function isIgnored(signalNumber: number): boolean {
+  const action = new BigUint64Array(32);
+  libc()?.sigaction(signalNumber, null, action);
+  return action[0] === SIG_IGN;
+}
