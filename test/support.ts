@@ -47,7 +47,7 @@ export function testWith(what, isPresent = Bun.which(what) !== null) {
   return (title) =>
     process.env.CI
       ? test(title, () => Promise.reject(new Error(`${what} is missing`)))
-      : test.skip(`${title} (needs ${what})`, () => {});
+      : test.if(isPresent)(`${title} (needs ${what})`, () => {});
 }
 
 /** A zombie counts as ended: an orphan waits for init, which a container may lack. */
@@ -112,4 +112,14 @@ export async function withEnv(variables, action) {
   } finally {
     apply(before);
   }
+}
+
+/** Runs plain git, a command for each line, and gives the last one's output. */
+export function git(cwd, ...lines) {
+  const outputs = lines.map((line) => {
+    const { exitCode, stdout, stderr } = Bun.spawnSync(["git", ...line.split(" ")], { cwd });
+    if (exitCode !== 0) throw new Error(`git ${line}: ${stderr}`);
+    return stdout.toString();
+  });
+  return outputs.at(-1);
 }

@@ -51,7 +51,7 @@ export function failedStart(cmd: string, program: string, cwd: string | undefine
     const problem = { ENOENT: "does not exist", ENOTDIR: "is not a folder" }[code] ?? "cannot be entered";
     return new SpawnError(cmd, code, `the cwd ${JSON.stringify(cwd)} ${problem}`);
   }
-  if (code === "ENOENT" && fs().existsSync(program)) {
+  if (code === "ENOENT" && fs().existsSync(isAbsolute(program) ? program : `${cwd}/${program}`)) {
     return new SpawnError(cmd, code, `the interpreter that ${program} names does not exist`);
   }
   return new SpawnError(cmd, code, CAUSES[code] ?? "the system refused");

@@ -8,7 +8,7 @@ import type { Env, Stdin } from "./types.js";
 
 /** A command that has passed its checks. Nothing about it is looked up again. */
 export interface Command {
-  /** The absolute path of the file to run. */
+  /** The path of the file to run: absolute, or with a slash and relative to `cwd`. */
   program: string;
   argv: readonly string[];
   cwd: string | undefined;

@@ -66,7 +66,7 @@ test("a large capture is exact on both sides of the gap", async () => {
   expect(stdout).toBe(`${end}a\n[... 599999 bytes dropped ...]\n${end}`);
 });
 
-test("a capture keeps as many whole characters as fit, however the chunks fall", () => {
+test("a capture keeps as many whole characters as fit, however the chunks fall", async () => {
   const piece = fc.string({ unit: fc.constantFrom("a", "é", "€", "😀"), minLength: 1 });
   const fitting = (characters, room) => characters.filter((c) => (room -= Buffer.byteLength(c)) >= 0);
   const property = fc.property(
@@ -94,5 +94,5 @@ test("a capture keeps as many whole characters as fit, however the chunks fall",
       expect(captured("ends")).toBe(ends.join(`\n[... ${dropped} bytes dropped ...]\n`));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
 });

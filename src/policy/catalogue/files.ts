@@ -1,0 +1,113 @@
+// Programs that look at files and folders.
+import { basename } from "node:path";
+
+import type { Call } from "../call.js";
+import type { Catalogue, Entry } from "../entry.js";
+import { statOf, UNDECODABLE, walk } from "../paths.js";
+
+/** diff follows the links in a folder, and looks in a folder for the namesake of a file. */
+function checkDiff(call: Call): void {
+  const pair = call.operands.slice(0, 2);
+  const folders = pair.filter((operand) => statOf(call.resolve(operand) ?? "")?.isDirectory());
+  const seen = new Set<string>();
+  const checkLinks = (folder: string): void => {
+    const path = call.path("tree", folder);
+    if (path === undefined || call.verdict.refusal || seen.has(path)) return;
+    seen.add(path);
+    for (const { suffix, isLink } of walk(path, call.has("r"))) {
+      if (suffix.includes(UNDECODABLE))
+        call.refuse("path", folder + suffix, "is not UTF-8 and cannot be checked");
+      if (isLink) checkLinks(folder + suffix);
+    }
+  };
+  for (const folder of folders) {
+    for (const other of pair) {
+      if (!folders.includes(other)) call.path("read", `${folder}/${basename(other)}`);
+    }
+    if (folders.length > 1 && !call.has("no-dereference")) checkLinks(folder);
+  }
+}
+
+const test: Entry = {
+  optionsEndAt: 0,
+  operands: "text...",
+  check(call) {
+    for (const [index, word] of call.operands.entries()) {
+      const isBinary = /^-(nt|ot|ef)$/.test(word);
+      if (isBinary) call.path("read", call.operands[index - 1] ?? ".");
+      // `-a` is "and" between two expressions, and bash's old name for `-e` before one.
+      const isUnaryA = word === "-a" && /^(|!|\(|-a|-o)$/.test(call.operands[index - 1] ?? "");
+      if (isBinary || isUnaryA || /^-[bcdefgGhkLNOprsSuwx]$/.test(word))
+        call.path("read", call.operands[index + 1] ?? ".");
+    }
+  },
+};
+
+const locator = (options: string): Entry => ({
+  options,
+  operands: "text...",
+  check(call) {
+    for (const name of call.operands) if (name.includes("/")) call.path("read", name);
+  },
+});
+
+export const FILES: Catalogue = {
+  ls: {
+    options: `a|all A|almost-all b|escape B|ignore-backups c C color=? d|directory f F classify=? file-type format=
+      full-time g group-directories-first G|no-group h|human-readable si H hide= i|inode I|ignore= k l m
+      n|numeric-uid-gid N|literal o p indicator-style= q Q|quote-name quoting-style= r|reverse R|recursive s|size S
+      sort= time= time-style= t u U v w|width= x X Z|context 1 block-size= author zero`,
+    operands: "read...",
+    bsd: "Iw",
+  },
+  tree: {
+    options: `a d f x L= P= I= i q N Q p u g s h D F v t c U r n C A S J X si du inodes device dirsfirst filesfirst
+      noreport prune matchdirs ignore-case gitignore filelimit= charset= sort= timefmt=`,
+    clusters: "flags",
+    operands: "read...",
+  },
+  file: {
+    options:
+      "b|brief i|mime mime-type mime-encoding L|dereference h|no-dereference k|keep-going N|no-pad 0|print0 F|separator=",
+    operands: "read...",
+  },
+  stat: { options: "L|dereference f|file-system c|format= printf= t|terse", operands: "read...", bsd: "cft" },
+  du: {
+    options: `0|null a|all apparent-size B|block-size= b|bytes c|total d|max-depth= h|human-readable inodes k
+      l|count-links m P|no-dereference S|separate-dirs si s|summarize t|threshold= time=? exclude= x|one-file-system`,
+    operands: "read...",
+  },
+  df: {
+    options: `a|all B|block-size= h|human-readable H|si i|inodes k m l|local output=? P|portability total t|type=
+      T|print-type x|exclude-type=`,
+    operands: "read...",
+    bsd: "tTx",
+  },
+  diff: {
+    options: `q|brief s|report-identical-files c u C= U= context=? unified=? e|ed n|rcs y|side-by-side W|width=
+      left-column suppress-common-lines p|show-c-function F|show-function-line= label= t|expand-tabs T|initial-tab
+      r|recursive no-dereference N|new-file x|exclude= X|exclude-from=read i|ignore-case E|ignore-tab-expansion
+      Z|ignore-trailing-space b|ignore-space-change w|ignore-all-space B|ignore-blank-lines I|ignore-matching-lines=
+      a|text strip-trailing-cr d|minimal color=? normal line-format= old-line-format= new-line-format=
+      unchanged-line-format= changed-group-format= unchanged-group-format=`,
+    operands: "read read",
+    check: checkDiff,
+  },
+  realpath: {
+    options: `e|canonicalize-existing m|canonicalize-missing P|physical q|quiet s|strip|no-symlinks z|zero
+      relative-to=read relative-base=read`,
+    operands: "read...",
+  },
+  readlink: {
+    options:
+      "f|canonicalize e|canonicalize-existing m|canonicalize-missing n|no-newline q|quiet s|silent v|verbose z|zero",
+    operands: "read...",
+  },
+  basename: { options: "a|multiple s|suffix= z|zero", optionsEndAt: 1, operands: "text..." },
+  dirname: { options: "z|zero", operands: "text..." },
+  pwd: { options: "L|logical P|physical" },
+  which: locator("a s"),
+  whereis: locator("b m s"),
+  test,
+  "[": test,
+};

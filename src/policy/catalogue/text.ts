@@ -1,0 +1,163 @@
+// Programs that search and filter text.
+import type { Call } from "../call.js";
+import { quote } from "../decision.js";
+import { type Catalogue, type Entry, named } from "../entry.js";
+import { unsafeInAwk } from "../scripts/awk.js";
+import { unsafeInSed } from "../scripts/sed.js";
+
+const filter = (options: string, more?: Entry): Entry => ({ options, operands: "read...", ...more });
+
+function checkScript(call: Call, script: string | undefined, findUnsafe: typeof unsafeInSed): void {
+  if (script === undefined || !call.knows(script)) return;
+  const unsafe = findUnsafe(script);
+  if (unsafe === undefined) return;
+  const why = `in the ${quote(call.command.words[0]!)} script may write, read other files or run programs`;
+  call.unclear("value", unsafe, why);
+}
+
+const MATCHING = `e|regexp= f|file=read F|fixed-strings i|ignore-case v|invert-match w|word-regexp x|line-regexp
+  c|count m|max-count= o|only-matching q|quiet l|files-with-matches n|line-number H|with-filename b|byte-offset
+  a|text A|after-context= B|before-context= C|context= line-buffered`;
+
+const grep: Entry = {
+  options: `${MATCHING} E|extended-regexp G|basic-regexp P|perl-regexp y no-ignore-case L|files-without-match silent
+    s|no-messages h|no-filename label= T|initial-tab Z|null z|null-data color|colour=? I U|binary binary-files=
+    r|recursive include= exclude= exclude-dir= exclude-from=read group-separator= no-group-separator V`,
+  digits: "C",
+  operands: (call) => (call.has("e") || call.has("f") ? "tree..." : "text tree..."),
+  bsd: "Z",
+  hints: { "-R": "use -r, which follows no links" },
+  check: (call) => call.has("r") && checkImpliedFolder(call),
+};
+
+function checkImpliedFolder(call: Call): void {
+  if (call.operands.length <= (call.has("e") || call.has("f") ? 0 : 1)) call.path("tree", ".");
+}
+
+const sed: Entry = {
+  options: `n|quiet|silent e|expression= E|r|regexp-extended s|separate u|unbuffered z|null-data l|line-length=
+    i|in-place=?!write sandbox`,
+  operands: (call) => (call.has("e") ? "read..." : "text read..."),
+  bsd: "il",
+  check(call) {
+    const scripts = call.has("e") ? call.values("e") : call.operands.slice(0, 1);
+    checkScript(call, scripts.join("\n"), unsafeInSed);
+    if (!call.has("i")) return;
+    const suffix = call.values("i").at(-1) ?? "";
+    if (/[/*]/.test(suffix)) call.unclear("value", suffix, "is a backup name with a folder or a pattern");
+    for (const file of call.operands.slice(call.has("e") ? 0 : 1)) {
+      call.path("write", file);
+      call.path("remove", file + suffix);
+    }
+  },
+};
+
+const awk: Entry = {
+  options: "F|field-separator= v|assign=",
+  optionsEndAt: 1,
+  operands: "text...",
+  check(call) {
+    const [program, ...inputs] = call.operands;
+    checkScript(call, program, unsafeInAwk);
+    for (const input of inputs) {
+      if (/^\/inet[46]?\//.test(input)) call.unclear("value", input, "is a network address to gawk");
+      // An assignment is not opened, and as a path it names no more than a file in the working folder.
+      call.path("read", input.replace(/^([a-z_]\w*=)[^]*/i, "$1"));
+    }
+  },
+};
+
+export const TEXT: Catalogue = {
+  ...named("grep egrep fgrep", grep),
+  rg: {
+    options: `${MATCHING} S|smart-case s|case-sensitive P|pcre2 U|multiline multiline-dotall files-without-match
+      count-matches N|no-line-number I|no-filename heading no-heading column vimgrep p|pretty color= colors= json
+      0|null null-data r|replace= passthru trim M|max-columns= max-columns-preview g|glob= iglob= t|type= T|type-not=
+      type-add= type-list files .|hidden u|unrestricted no-ignore no-ignore-vcs no-ignore-parent no-ignore-dot
+      no-ignore-global ignore-file=read max-depth|maxdepth= max-filesize= sort= sortr= sort-files stats binary crlf
+      no-messages no-config j|threads= E|encoding= context-separator= one-file-system glob-case-insensitive V`,
+    operands: (call) => (["e", "f", "files"].some((name) => call.has(name)) ? "tree..." : "text tree..."),
+    check: checkImpliedFolder,
+  },
+  sed,
+  ...named("awk gawk mawk", awk),
+  jq: {
+    options: `r|raw-output j|join-output c|compact-output n|null-input s|slurp R|raw-input e|exit-status S|sort-keys
+      a|ascii-output C|color-output M|monochrome-output tab indent= unbuffered stream seq arg== argjson==
+      slurpfile==read rawfile==read args jsonargs`,
+    operands: "text read...",
+    check: (call) =>
+      checkScript(
+        call,
+        call.operands[0],
+        (text) => /(?<![.$\w])(import|include)\s*["#@]|modulemeta/.exec(text)?.[0],
+      ),
+  },
+  cat: filter(
+    "A|show-all b|number-nonblank e E|show-ends n|number s|squeeze-blank t T|show-tabs u v|show-nonprinting",
+  ),
+  head: filter("c|bytes= n|lines= q|quiet|silent v|verbose z|zero-terminated", { digits: "n" }),
+  tail: filter(
+    "c|bytes= n|lines= f F follow=? retry pid= s|sleep-interval= q|quiet|silent v|verbose z|zero-terminated",
+    { digits: "n" },
+  ),
+  nl: filter(`b|body-numbering= d|section-delimiter= f|footer-numbering= h|header-numbering= i|line-increment=
+    l|join-blank-lines= n|number-format= p|no-renumber s|number-separator= v|starting-line-number= w|number-width=`),
+  wc: filter("c|bytes m|chars l|lines L|max-line-length w|words"),
+  cut: filter(`b|bytes= c|characters= d|delimiter= f|fields= n complement s|only-delimited output-delimiter=
+    z|zero-terminated`),
+  sort: filter(`b|ignore-leading-blanks d|dictionary-order f|ignore-case g|general-numeric-sort i|ignore-nonprinting
+    M|month-sort h|human-numeric-sort n|numeric-sort R|random-sort r|reverse V|version-sort sort= c C check=? k|key=
+    m|merge o|output=write s|stable S|buffer-size= t|field-separator= parallel= u|unique z|zero-terminated`),
+  uniq: {
+    options: `c|count d|repeated D all-repeated=? f|skip-fields= group=? i|ignore-case s|skip-chars= u|unique
+      z|zero-terminated w|check-chars=`,
+    operands: "read write",
+    bsd: "D",
+  },
+  tr: {
+    options: "c|C|complement d|delete s|squeeze-repeats t|truncate-set1",
+    optionsEndAt: 1,
+    operands: "text...",
+  },
+  column:
+    filter(`t|table s|separator= o|output-separator= c|output-width= x|fillrows N|table-columns= R|table-right=
+    J|json L|keep-empty-lines e`),
+  paste: filter("d|delimiters= s|serial z|zero-terminated"),
+  join: filter("a= e= i|ignore-case j= o= t= v= 1= 2= check-order nocheck-order header z|zero-terminated"),
+  comm: filter("1 2 3 check-order nocheck-order output-delimiter= total z|zero-terminated"),
+  cmp: {
+    options: "b|print-bytes i|ignore-initial= l|verbose n|bytes= s|quiet|silent",
+    operands: "read read text...",
+    bsd: "in",
+  },
+  tac: filter("b|before r|regex s|separator="),
+  rev: filter(""),
+  fold: filter("b|bytes s|spaces w|width=", { digits: "w" }),
+  fmt: filter("c|crown-margin s|split-only u|uniform-spacing w|width=", { digits: "w" }),
+  expand: filter("i|initial t|tabs="),
+  od: filter(`A|address-radix= j|skip-bytes= N|read-bytes= t|format= v|output-duplicates w|width=? endian=
+    a b c d f i l o s x`),
+  xxd: {
+    options: "a b C E e i p|-ps|-plain r|-revert u d c|-cols= g|-groupsize= l|-len= o= s|-seek=",
+    clusters: "none",
+    optionsEndAt: 1,
+    operands: "read write",
+  },
+  hexdump: filter("b c C|canonical d o x v e|format= n|length= s|skip="),
+  strings: filter("a|all d|data f|print-file-name n|bytes= t|radix= e|encoding= o w", {
+    digits: "n",
+    check(call) {
+      const list = call.argv.find((word) => word.startsWith("@"));
+      if (list) call.unclear("value", list, "names a file of further arguments");
+    },
+  }),
+  base64: { options: "d|decode w|wrap=", operands: "read" },
+  ...named(
+    "md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum",
+    filter("b|binary t|text tag z|zero", { hints: { "-c": "print the sums and compare them" } }),
+  ),
+  shasum: filter("a|algorithm= b|binary t|text"),
+  cksum: filter("a|algorithm= tag untagged"),
+  sum: filter("r s|sysv"),
+};

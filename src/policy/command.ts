@@ -1,0 +1,62 @@
+import { type OptionTable, optionTable, readArgv, type Reading, type UsedOption } from "./argv.js";
+import { CATALOGUE } from "./catalogue/index.js";
+import { type Entry, lookUp } from "./entry.js";
+
+/** An argv as its program reads it. */
+export interface Command extends Reading {
+  argv: readonly string[];
+  /** The program and its subcommands: `["git", "stash", "list"]`. */
+  words: string[];
+  /** An entry for each of `words`, but for a last one that the catalogue does not know. */
+  entries: Entry[];
+  /** Where the words after the last subcommand start in the argv. */
+  argumentsAt: number;
+  table: OptionTable;
+}
+
+/** `learned` adds options from elsewhere, such as the program's own help. */
+export function readCommand(name: string, argv: readonly string[], learned?: OptionTable): Command {
+  const words = [name];
+  const entries: Entry[] = [];
+  let options: UsedOption[] = [];
+  for (let entry = lookUp(CATALOGUE, name), argumentsAt = 1; ;) {
+    if (entry) entries.push(entry);
+    const own = optionTable(entry?.options ?? "");
+    const table = learned && !entry?.subcommands ? merged(own, learned) : own;
+    const dialect = entry?.subcommands ? { ...entry, optionsEndAt: 1 } : entry;
+    const reading =
+      entry?.read?.(argv) ??
+      readArgv(argv, argumentsAt, table, learned ? { ...dialect, wary: true } : (dialect ?? {}));
+    options = options.length > 0 ? options.concat(reading.options) : reading.options;
+
+    const subcommand = entry?.subcommands && reading.operands[0];
+    const next = subcommand === undefined ? undefined : lookUp(entry!.subcommands!, subcommand);
+    // An entry with both subcommands and operands takes any other word as an operand.
+    if (subcommand === undefined || (!next && entry!.operands)) {
+      const all = subcommand === undefined ? reading : readArgv(argv, reading.operandsAt, table, entry!);
+      if (all !== reading) options = options.concat(all.options);
+      return {
+        argv,
+        words,
+        entries,
+        argumentsAt,
+        table,
+        options,
+        operands: all.operands,
+        operandsAt: all.operandsAt,
+      };
+    }
+    words.push(subcommand);
+    argumentsAt = reading.operandsAt + 1;
+    entry = next;
+  }
+}
+
+/** The catalogue's arity wins, and each option answers to the aliases of both. */
+function merged(own: OptionTable, learned: OptionTable): OptionTable {
+  const table = new Map(learned);
+  for (const [spelling, spec] of own) {
+    table.set(spelling, { ...spec, names: [...spec.names, ...(learned.get(spelling)?.names ?? [])] });
+  }
+  return table;
+}

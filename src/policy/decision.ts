@@ -1,0 +1,69 @@
+import type { SpawnResult } from "../core/types.js";
+import type { Capability } from "./config.js";
+
+export type RefusalCode =
+  | "command"
+  | "option"
+  | "value"
+  | "path"
+  | "capability"
+  | "destructive"
+  | "operator"
+  | "syntax"
+  | "unsupported"
+  | "limit";
+
+/** A change to the policy that would lift a refusal. Where there are two, either one would. */
+export interface Remedy {
+  capability?: Capability;
+  root?: string;
+  allow?: string;
+}
+
+export interface Refusal {
+  allowed: false;
+  code: RefusalCode;
+  /** One sentence: the offending word, why it is refused, and what would allow it. */
+  reason: string;
+  word?: string;
+  remedy?: Remedy;
+}
+
+export type Decision = { allowed: true } | Refusal;
+
+export class PolicyError extends Error {
+  override readonly name = "PolicyError";
+  readonly code: RefusalCode;
+  readonly reason: string;
+  readonly decision: Refusal;
+  /** What a line printed before it was stopped. */
+  readonly stdout: string;
+  readonly stderr: string;
+  readonly truncated: boolean;
+
+  constructor(decision: Refusal, output?: Pick<SpawnResult, "stdout" | "stderr" | "truncated">) {
+    super(decision.reason);
+    this.code = decision.code;
+    this.reason = decision.reason;
+    this.decision = decision;
+    this.stdout = output?.stdout ?? "";
+    this.stderr = output?.stderr ?? "";
+    this.truncated = output?.truncated ?? false;
+  }
+}
+
+/** Stands for text that is not known until a line runs. No real word can hold it. */
+export const UNKNOWN = "\0";
+
+const MAX_QUOTED = 200;
+
+export function quote(word: string): string {
+  const known = word.replaceAll(UNKNOWN, "...");
+  return JSON.stringify(known.length > MAX_QUOTED ? `${known.slice(0, MAX_QUOTED)}...` : known);
+}
+
+/** The reason reads as `"word" predicate.` */
+export function refusal(code: RefusalCode, word: string, predicate: string, remedy?: Remedy): Refusal {
+  const reason = `${quote(word)} ${predicate}.`;
+  return { allowed: false, code, reason, word: word.split(UNKNOWN, 1)[0]!, ...(remedy && { remedy }) };
+}

@@ -1,0 +1,46 @@
+import { CATALOGUE } from "./catalogue/index.js";
+import type { Capability } from "./config.js";
+import type { Catalogue } from "./entry.js";
+import type { Policy } from "./policy.js";
+
+const MEANINGS: Record<Capability, string> = {
+  read: "read files",
+  write: "create, change and delete files",
+  "network-out": "connect to other hosts",
+  "network-in": "listen for connections",
+  env: "see the host's environment",
+  exec: "run any other program",
+};
+
+/** What a policy allows, in lines that a person or a model can read. */
+export function describePolicy(policy: Policy): string {
+  const { capabilities, roots, commands, flags, operators } = policy.config;
+  const line = (label: string, items: readonly string[] = []): string[] =>
+    items.length > 0 ? [`${label}: ${items.join(", ")}`] : [];
+  const meaning = ([capability, text]: [string, string]): string => `${capability} (${text})`;
+  const all = Object.entries(MEANINGS);
+  const isUsable = (name: string): boolean =>
+    !commands?.deny?.some((rule) => `${name} `.startsWith(`${rule} `));
+  return [
+    ...line("Granted", all.filter(([name]) => policy.grants(name as Capability)).map(meaning)),
+    ...line("Not granted", all.filter(([name]) => !policy.grants(name as Capability)).map(meaning)),
+    ...line("Paths must stay inside", roots),
+    ...capabilities.flatMap((each) =>
+      each === "exec" ? [] : line(`Programs under ${each}`, needing(each, CATALOGUE).filter(isUsable)),
+    ),
+    ...line("Also allowed", commands?.allow),
+    ...line("Forbidden commands", commands?.deny),
+    ...line("Forbidden operators", operators?.deny),
+    ...line("Flag rules", flags && Object.keys(flags).length > 0 ? [JSON.stringify(flags)] : []),
+  ].join("\n");
+}
+
+function needing(capability: Capability, catalogue: Catalogue): string[] {
+  return Object.entries(catalogue).flatMap(
+    ([name, { needs = "read", subcommands, operands, listedUnder = needs }]) => {
+      if (subcommands && !operands)
+        return needing(capability, subcommands).map((subcommand) => `${name} ${subcommand}`);
+      return listedUnder === capability ? [name] : [];
+    },
+  );
+}

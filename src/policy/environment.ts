@@ -1,0 +1,19 @@
+/** The host variables that every command gets. */
+export const MINIMAL_NAMES = [
+  ...["HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "TERM", "NO_COLOR", "XDG_CONFIG_HOME", "LANG", "LANGUAGE"],
+  ...["ALL", "COLLATE", "CTYPE", "MESSAGES", "MONETARY", "NUMERIC", "TIME"].map((name) => `LC_${name}`),
+];
+
+/** Names and values that change how a command prints, and never what it opens or starts. */
+const HARMLESS: readonly (readonly [name: RegExp, value: RegExp])[] = [
+  // In other encodings, a byte of one character can be a backslash to sed or awk.
+  [/^(LANG|LANGUAGE|LC_[A-Z]+)$/, /^(C|POSIX|[a-z]{2}(_[A-Z]{2})?)?(\.utf-?8)?$/i],
+  [/^TZ$/, /^(\w[\w/+:-]*)?$/],
+  [/^(TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR|CLICOLOR_FORCE)$/, /^[\w-]*$/],
+  [/^(GIT_)?PAGER$/, /^(cat)?$/],
+  [/^(PWD|OLDPWD|TIME_STYLE|GREP_COLORS?|LS_COLORS|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))$/, /^/],
+];
+
+/** A value of undefined is one that is not known yet. */
+export const isHarmless = (name: string, value: string | undefined): boolean =>
+  HARMLESS.some(([names, values]) => names.test(name) && (value === undefined || values.test(value)));
