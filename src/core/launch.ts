@@ -19,6 +19,11 @@ export interface Command {
 export type Channel = number | Sink | Stdin | undefined;
 type Stdio = number | "pipe" | "ignore";
 
+export interface Exit {
+  exitCode: number;
+  bySignal: boolean;
+}
+
 /** The only place in the package where a process starts. It leads a new session and process group. */
 export function start({ program, argv, cwd, env }: Command, stdio: readonly Stdio[]): Subprocess {
   return spawn([program, ...argv.slice(1)], {
@@ -30,8 +35,8 @@ export function start({ program, argv, cwd, env }: Command, stdio: readonly Stdi
   });
 }
 
-/** Runs a command as part of `job`, with `channels` as its descriptors, and gives its exit code. */
-export async function launch(job: Job, command: Command, channels: readonly Channel[]): Promise<number> {
+/** Runs a command as part of `job`, with `channels` as its descriptors, and tells how it ended. */
+export async function launch(job: Job, command: Command, channels: readonly Channel[]): Promise<Exit> {
   job.throwIfStopped();
   const outputs = new Map<Sink, Pipe>();
   let input: Pipe | undefined;
@@ -70,5 +75,5 @@ export async function launch(job: Job, command: Command, channels: readonly Chan
 
   const [exitCode] = await Promise.all([ended, ...drains.map((drained) => drained.catch(fail))]);
   if (stopFeeding) stopFeeding();
-  return exitCode;
+  return { exitCode, bySignal: child.signalCode !== null };
 }

@@ -32,7 +32,7 @@ export async function safeSpawn(
     const program = findProgram(cmd, searchPath);
     if (!program) throw notFound(cmd, searchPath);
     const command = { program, argv: [cmd, ...(options.args ?? [])], cwd, env: environment(options.env) };
-    return launch(job, command, [stdin, job.stdout, job.stderr]);
+    return (await launch(job, command, [stdin, job.stdout, job.stderr])).exitCode;
   });
 }
 

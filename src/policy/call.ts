@@ -91,7 +91,12 @@ export class Call extends Access {
   judge(): void {
     const { command, verdict } = this;
     const program = this.argv[0]!;
-    if (!this.knows(program)) return;
+    verdict.commands.push(this.argv);
+    if (!this.knows(program)) {
+      if (verdict.setting.needsName)
+        this.#needsExec(program, "is a command whose name is not known in advance");
+      return;
+    }
     const name = this.isBuiltIn ? program : trustedName(program, this);
     const vouch = verdict.policy.rules.vouchedWords(name ?? program, command);
     this.#vouched = Math.max(vouch.count, this.#nesting.vouched);
@@ -113,8 +118,8 @@ export class Call extends Access {
     const { policy, setting } = this.verdict;
     if (!policy.rules.hasLimits) return;
     const learned = this.#nesting.depth === 0 ? setting.learned : undefined;
-    const command = learned ? readCommand(this.command.words[0]!, this.argv, learned) : this.command;
-    const refusal = policy.rules.check(command, setting.stdin ?? false, this.#vouched);
+    const command = learned ? readCommand(this.command.words[0]!, this.argv, learned.options) : this.command;
+    const refusal = policy.rules.check(command, setting.stdin ?? false, learned?.fixedWords ?? this.#vouched);
     if (refusal) this.verdict.refuse(refusal, true);
   }
 
@@ -141,7 +146,7 @@ export class Call extends Access {
       this.waived = [needs, needs === "write" ? "read" : "", ...own];
     }
     if (!entry) {
-      if (this.knows(words.at(-1)!))
+      if (!this.isBuiltIn && this.knows(words.at(-1)!))
         this.#needsExec(this.actor, "is not a command that the policy understands");
     } else if (needs === "exec" && !this.isBuiltIn) this.#needsExec(this.actor, "can do what no check sees");
     else if (needs !== "nothing" && needs !== "exec") this.need(needs, this.actor);

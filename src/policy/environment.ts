@@ -1,6 +1,18 @@
 /** The host variables that every command gets. */
 export const MINIMAL_NAMES = [
-  ...["HOME", "USER", "LOGNAME", "TMPDIR", "TZ", "TERM", "NO_COLOR", "XDG_CONFIG_HOME", "LANG", "LANGUAGE"],
+  ...[
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TMPDIR",
+    "TZ",
+    "TERM",
+    "NO_COLOR",
+    "XDG_CONFIG_HOME",
+    "LANG",
+    "LANGUAGE",
+  ],
   ...["ALL", "COLLATE", "CTYPE", "MESSAGES", "MONETARY", "NUMERIC", "TIME"].map((name) => `LC_${name}`),
 ];
 

@@ -4,17 +4,16 @@ import { type Channel, type Command, launch } from "../core/launch.js";
 import type { Sink } from "../core/streams.js";
 import type { Env, SpawnOptions, SpawnResult } from "../core/types.js";
 import { validateSpawn } from "../core/validate.js";
-import type { OptionTable } from "./argv.js";
 import { PolicyError, refusal } from "./decision.js";
 import { judge } from "./judge.js";
 import { UNDECODABLE } from "./paths.js";
 import type { Policy } from "./policy.js";
-import type { Probe, Verdict } from "./verdict.js";
+import type { Learned, Probe, Verdict } from "./verdict.js";
 
 const MAX_PROBE_BYTES = 128 << 20;
 
 export interface SpawnExtras {
-  learned?: OptionTable | undefined;
+  learned?: Learned | undefined;
   /** Sends stderr down the same pipe as stdout, which keeps their order. */
   mergeStreams?: boolean | undefined;
 }
@@ -45,7 +44,7 @@ export async function spawnJudged(
       const stderr = extras.mergeStreams ? job.stdout : job.stderr;
       for (const warning of verdict.warnings) await stderr(Buffer.from(warning));
       const channels: Channel[] = [stdin, job.stdout, stderr];
-      return await launch(job, guarded({ program, argv, cwd, env }, verdict), channels);
+      return (await launch(job, guarded({ program, argv, cwd, env }, verdict), channels)).exitCode;
     } finally {
       for (const cleanUp of verdict.cleanups) cleanUp();
     }

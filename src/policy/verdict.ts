@@ -14,8 +14,16 @@ export interface Setting {
   stdin?: string | boolean | undefined;
   /** The line layer runs the command itself. */
   isBuiltIn?: boolean | undefined;
-  /** More options for the user's rules to recognise. */
-  learned?: OptionTable | undefined;
+  /** A command whose name is not known yet counts as one that the policy does not understand. */
+  needsName?: boolean | undefined;
+  learned?: Learned | undefined;
+}
+
+/** What a layer knows of a command beyond the catalogue, for the user's rules to go by. */
+export interface Learned {
+  options: OptionTable;
+  /** How many leading words the operator chose. They are not the caller's operands. */
+  fixedWords: number;
 }
 
 /** Runs a read-only command of the policy's own making, and gives its output. */
@@ -31,6 +39,9 @@ export class Verdict {
   isFinal = false;
   /** A word that decides which code runs is not known yet. */
   hasUnknownCode = false;
+
+  /** The argv and each command that it starts through a wrapper. */
+  readonly commands: (readonly string[])[] = [];
 
   /** Words to put before an index of the argv. */
   readonly insertions: [index: number, words: readonly string[]][] = [];

@@ -105,6 +105,7 @@ export const FILES: Catalogue = {
   },
   basename: { options: "a|multiple s|suffix= z|zero", optionsEndAt: 1, operands: "text..." },
   dirname: { options: "z|zero", operands: "text..." },
+  cd: { options: "L P", operands: "read..." },
   pwd: { options: "L|logical P|physical" },
   which: locator("a s"),
   whereis: locator("b m s"),

@@ -34,7 +34,7 @@ const IP_VIEW = /^(show|list|ls|sh|get)$/;
 
 export const SYSTEM: Catalogue = {
   ...named("echo printf true false expr", { optionsEndAt: 0, operands: "text..." }),
-  ...named("yes sleep groups", { operands: "text..." }),
+  ...named("yes sleep groups users", { operands: "text..." }),
   seq: {
     options: "f|format= s|separator= w|equal-width 0 1 2 3 4 5 6 7 8 9 .",
     optionsEndAt: 1,
@@ -48,7 +48,8 @@ export const SYSTEM: Catalogue = {
   cal: { options: "1 3 j y h m A= B=", operands: "text..." },
   uptime: { options: "p|pretty s|since" },
   ...named("whoami arch", {}),
-  who: { options: "a|all b|boot H|heading m q|count r|runlevel s|short u|users T|w" },
+  w: { options: "h|no-header s|short f|from i|ip-addr", operands: "text" },
+  who: { options: "l|login a|all b|boot H|heading m q|count r|runlevel s|short u|users T|w" },
   id: { options: "g|group G|groups n|name r|real u|user z|zero", operands: "text..." },
   uname: {
     options:

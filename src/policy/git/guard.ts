@@ -6,6 +6,7 @@ import { isInside, listFolder, parentOf, statOf } from "../paths.js";
 import type { Probe } from "../verdict.js";
 import {
   pathFrom,
+  pointsBack,
   repositoriesAbove,
   repositoriesAt,
   type Repository,
@@ -95,16 +96,10 @@ function checkRepository(call: Call, repository: Repository, traits: Traits): Se
   const valuesOf = (pattern: RegExp): string[] =>
     (settings ?? []).filter(({ name }) => pattern.test(name)).map(({ value }) => value);
 
-  // A worktree or a submodule keeps its data elsewhere, and that place points back to it.
   const workTrees = valuesOf(/^core\.worktree$/).map((path) => pathFrom(gitDir, path));
-  const backlink = textOf(`${gitDir}/gitdir`).trim();
-  const isLinked =
-    parentOf(parentOf(gitDir)) === commonDir &&
-    backlink !== "" &&
-    parentOf(pathFrom(gitDir, backlink)) === top;
-  if (!isLinked && !(workTrees.includes(top) && commonDir === gitDir)) [gitDir, commonDir].forEach(reach);
-  else if (isLinked && call.verdict.policy.reaches(gitDir)) reach(commonDir);
-  if (!isLinked) workTrees.forEach(reach);
+  if (call.verdict.policy.reaches(gitDir) || !pointsBack(repository, settings))
+    [gitDir, commonDir].forEach(reach);
+  if (commonDir === gitDir) workTrees.forEach(reach);
   if (workTrees.some((path) => path !== top))
     call.unclear("path", "core.worktree", "moves the work tree of this repository");
   if (call.verdict.policy.grants("exec")) return [];

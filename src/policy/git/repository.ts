@@ -54,6 +54,18 @@ export function repositoriesAbove(folder: string): Repository[] {
   return found.length > 0 || folder === "/" ? found : repositoriesAbove(parentOf(folder));
 }
 
+/** A linked worktree or a submodule keeps its data elsewhere. That place, unlike a forged `.git` file's, names it in turn. */
+export function pointsBack({ top, gitDir, commonDir }: Repository, settings: Settings = []): boolean {
+  if (commonDir === gitDir)
+    return settings.some(({ name, value }) => name === "core.worktree" && pathFrom(gitDir, value) === top);
+  const backlink = textOf(`${gitDir}/gitdir`).trim();
+  return (
+    parentOf(parentOf(gitDir)) === commonDir &&
+    backlink !== "" &&
+    parentOf(pathFrom(gitDir, backlink)) === top
+  );
+}
+
 /** The repository's own settings, with every include followed whatever its condition. Undefined if unreadable. */
 export function settingsOf({ gitDir, commonDir }: Repository): Settings | undefined {
   const settings = [];

@@ -1,0 +1,55 @@
+import { withinLimit } from "../refusals.js";
+
+/** `bare` text can match files. `expanded` text is also split at blanks. `quoted` text stays as it is. */
+export type Quoting = "quoted" | "bare" | "expanded";
+export type Emit = (text: string, quoting: Quoting) => void;
+
+export interface Field {
+  text: string;
+  /** The text as a glob, where it is one. */
+  pattern: string | undefined;
+}
+
+export const escapePattern = (text: string): string => text.replace(/[*?[\]\\!^.:=-]/g, "\\$&");
+
+export function isPattern(text: string): boolean {
+  const bare = text.replace(/\\[^]/g, "_");
+  return /[*?]/.test(bare) || (bare.includes("[") && bare.lastIndexOf("]") > bare.indexOf("["));
+}
+
+/** Gathers expanded text into the words of a command. */
+export class Fields {
+  readonly all: Field[] = [];
+  #parts: [text: string, isQuoted: boolean][] = [];
+  #mayBePattern = false;
+  #characters = 0;
+
+  readonly emit: Emit = (text, quoting) => {
+    withinLimit("characters in an expansion", (this.#characters += text.length));
+    if (quoting !== "expanded") return this.#add(text, quoting === "quoted");
+    for (const [part] of text.matchAll(/[ \t\n]+|[^ \t\n]+/g)) {
+      if (" \t\n".includes(part[0]!)) this.end();
+      else this.#add(part, false);
+    }
+  };
+
+  /** A word of nothing, not even empty quotes, is no word. */
+  end(): void {
+    if (this.#parts.length === 0) return;
+    const text = this.#parts.length === 1 ? this.#parts[0]![0] : this.#parts.map(([part]) => part).join("");
+    const pattern =
+      this.#mayBePattern &&
+      this.#parts.map(([part, isQuoted]) => (isQuoted ? escapePattern(part) : part)).join("");
+    withinLimit(
+      "words in an expansion",
+      this.all.push({ text, pattern: pattern && isPattern(pattern) ? pattern : undefined }),
+    );
+    this.#parts = [];
+    this.#mayBePattern = false;
+  }
+
+  #add(text: string, isQuoted: boolean): void {
+    if (isQuoted || text !== "") this.#parts.push([text, isQuoted]);
+    this.#mayBePattern ||= !isQuoted && /[*?[]/.test(text);
+  }
+}

@@ -1,0 +1,80 @@
+import { lstatSync } from "node:fs";
+
+import { listFolder, statOf, UNDECODABLE } from "../../policy/paths.js";
+import { unsupported, withinLimit } from "../refusals.js";
+import type { Shell } from "../run/shell.js";
+import { isPattern } from "./fields.js";
+import { Pattern } from "./pattern.js";
+import { isAscii, toBytes, Units } from "./text.js";
+
+const unescapePattern = (pattern: string): string => pattern.replace(/\\([^])/g, "$1");
+
+/** The folder that a glob lists first. */
+export function globBase(pattern: string): string {
+  const components = pattern.split("/");
+  const count = components.findIndex(isPattern);
+  return count <= 0 ? "." : `${unescapePattern(components.slice(0, count).join("/"))}/`;
+}
+
+/** The paths that match, in bash's order. Each folder is judged before it is listed. */
+export async function glob(shell: Shell, pattern: string): Promise<string[]> {
+  const units = new Units(shell.variables);
+  const components = pattern.split("/");
+  const firstPattern = components.findIndex(isPattern);
+  if (firstPattern < 0) return [];
+  // After a pattern, bash joins repeated slashes.
+  const steps = components.filter(
+    (component, n) => component !== "" || n < firstPattern || n === components.length - 1,
+  );
+
+  let paths = [""];
+  for (const [index, step] of steps.entries()) {
+    const slash = index < steps.length - 1 ? "/" : "";
+    if (!isPattern(step)) {
+      paths = paths.map((path) => path + unescapePattern(step) + slash);
+      continue;
+    }
+    const { whole } = new Pattern(units.of(step), units.isUnicode);
+    const seesHidden = /^\\?\./.test(step);
+    const found: string[] = [];
+    for (const folder of paths) {
+      await shell.permitListing(folder || ".");
+      for (const entry of listFolder(shell.pathTo(folder))) {
+        const { name } = entry;
+        if ((name.startsWith(".") && !seesHidden) || !whole.test(units.of(name))) continue;
+        if (slash && !entry.isDirectory() && !statOf(shell.pathTo(folder + name))?.isDirectory()) continue;
+        if (name.includes(UNDECODABLE)) unsupported(folder + name, "a file name that is not UTF-8");
+        withinLimit("words in an expansion", found.push(folder + name + slash));
+      }
+    }
+    paths = found;
+  }
+  if (steps.at(-1) !== "" && !isPattern(steps.at(-1)!))
+    paths = paths.filter((path) => exists(shell.pathTo(path)));
+  return sorted(shell, paths);
+}
+
+function exists(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+async function sorted(shell: Shell, paths: string[]): Promise<string[]> {
+  const locale = shell.variables.locale("LC_COLLATE");
+  if (paths.length > 1 && !/^(C|POSIX)(\.|$)/.test(locale)) {
+    // Only the system's own tables give its order, and `sort` reads them as bash does.
+    const output = await shell.ask(["sort", "-z"], paths.join("\0"), { LC_ALL: locale });
+    const ordered = output.split("\0").slice(0, -1);
+    return ordered.length === paths.length
+      ? ordered
+      : unsupported(locale, "a locale that `sort -z` cannot order");
+  }
+  if (paths.every(isAscii)) return paths.sort();
+  return paths
+    .map(toBytes)
+    .sort()
+    .map((bytes) => Buffer.from(bytes, "latin1").toString());
+}

@@ -1,0 +1,46 @@
+// The names that mean something to bash itself.
+import { unsupported } from "./refusals.js";
+
+export const IDENTIFIER = /^[a-z_]\w*$/i;
+
+const SPECIAL_VARIABLE =
+  /^(BASH\w*|S?RANDOM|SECONDS|EPOCH(SECONDS|REALTIME)|LINENO|PIPESTATUS|E?UID|PPID|GROUPS|HOSTNAME|(HOST|OS|MACH)TYPE|SHLVL|SHELLOPTS|FUNCNAME|OPT(IND|ERR)|PS[0-4]|DIRSTACK|HISTCMD|COMP_WORDBREAKS|IFS|(GLOB|EXEC)IGNORE|GLOBSORT|CDPATH|POSIXLY_CORRECT|TMOUT|_)$/;
+
+const VARIABLE_HINTS: Readonly<Record<string, string>> = {
+  IFS: "it may be set only for one read, as in IFS= read -r line",
+  HOSTNAME: "use $(hostname)",
+  UID: "use $(id -u)",
+  EUID: "use $(id -u)",
+  PIPESTATUS: "use set -o pipefail",
+};
+
+export function checkVariable(name: string): string {
+  if (SPECIAL_VARIABLE.test(name)) unsupported(name, "one of bash's special variables", VARIABLE_HINTS[name]);
+  if (!IDENTIFIER.test(name))
+    unsupported(`$${name}`, "a positional or special parameter", "to pass it on as text, use single quotes");
+  return name;
+}
+
+const UNSUPPORTED_BUILT_INS = new Map(
+  Object.entries({
+    "eval exec builtin": "write the command itself",
+    "source .": "run a program by its path instead, as in .venv/bin/python",
+    "declare typeset local readonly": "use name=value",
+    "pushd popd dirs": "use (cd folder && command)",
+    let: "use name=$((expression))",
+    "mapfile readarray": "use a while read loop",
+    "alias unalias bg fg jobs wait disown suspend trap shift return getopts shopt ulimit umask hash": "",
+    "bind caller compgen complete compopt enable fc help history logout times": "",
+  }).flatMap(([names, hint]) => names.split(" ").map((name) => [name, hint])),
+);
+
+export function checkCommandName(name: string): void {
+  const hint = UNSUPPORTED_BUILT_INS.get(name);
+  if (hint !== undefined) unsupported(name, "a bash built-in", hint);
+}
+
+/** These are built into bash, whether or not they run here. */
+export const isOtherBuiltIn = (name: string): boolean => name === "kill" || UNSUPPORTED_BUILT_INS.has(name);
+
+export const KEYWORD =
+  /^(if|then|else|elif|fi|case|esac|for|select|while|until|do|done|in|function|time|coproc|[{}!]|\[\[|\]\])$/;

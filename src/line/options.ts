@@ -1,0 +1,33 @@
+import type { Limits, Stdin } from "../core/types.js";
+import { CALLBACK, RUN_RULES } from "../core/validate.js";
+import type { Decision, Refusal } from "../policy/decision.js";
+import { POLICY, type Policy } from "../policy/policy.js";
+
+/** What a decision is about. For a redirect `argv` is its operator and file; for bad syntax it is empty. */
+export interface Subject {
+  argv: readonly string[];
+  cwd: string;
+  /** Present when it runs only because `approve` said so. */
+  approved?: true;
+}
+
+export interface RunOptions extends Limits {
+  /** Unset: read-only inside `cwd`. */
+  policy?: Policy | undefined;
+  /** Unset: the host's current folder. */
+  cwd?: string | undefined;
+  /** Shared by the line's commands, as in bash. Unset: they read end-of-file at once. */
+  stdin?: Stdin | undefined;
+  /** Asked about a refusal. `true` lets that one command through. The timeout runs on meanwhile. */
+  approve?: ((decision: Refusal, subject: Subject) => boolean | Promise<boolean>) | undefined;
+  /** Sees every verdict. If it throws, the line is stopped and the call rejects. */
+  onDecision?: ((decision: Decision, subject: Subject) => unknown) | undefined;
+}
+
+export const LINE_RULES = { ...RUN_RULES, policy: POLICY, approve: CALLBACK, onDecision: CALLBACK };
+
+/** Like a spread, but an undefined option leaves the default in place. */
+export const withDefaults = <Options extends object>(defaults: Options, options: Options): Options => ({
+  ...defaults,
+  ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)),
+});

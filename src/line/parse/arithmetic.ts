@@ -1,0 +1,83 @@
+import type * as Bash from "unbash";
+
+import { checkVariable, IDENTIFIER } from "../names.js";
+import { malformed, unsupported } from "../refusals.js";
+import type { Context } from "./context.js";
+import type { Expression } from "./tree.js";
+import { lowerPart, lowerPieces, quotedText } from "./words.js";
+
+const ASSIGNMENT = /^([-+*/%&|^]|<<|>>)?=$/;
+
+export function lowerArithmetic(
+  context: Context,
+  { text, expression }: Bash.ArithmeticExpansionPart,
+): Expression {
+  const bad = (): never => malformed(text, "bad arithmetic");
+  /** The parser skips what it cannot read, so the tree is spelled out again and compared. */
+  let spelled = "";
+
+  const target = (node: Bash.ArithmeticExpression): string =>
+    node.type === "ArithmeticWord" && IDENTIFIER.test(node.value) ? context.assigns(node.value) : bad();
+
+  const lower = (node: Bash.ArithmeticExpression, before = "", after = ""): Expression => {
+    spelled += before;
+    const lowered = context.nested(() => lowerNode(node));
+    spelled += after;
+    return lowered;
+  };
+
+  const lowerNode = (node: Bash.ArithmeticExpression): Expression => {
+    switch (node.type) {
+      case "ArithmeticWord":
+        spelled += node.value;
+        if (IDENTIFIER.test(node.value)) checkVariable(node.value);
+        if (!node.parts && /^(10#)?\$(\w+|\?)$/.test(node.value)) {
+          const [base, name] = node.value.split("$");
+          return {
+            operand: [
+              quotedText(base!),
+              ...lowerPart(context, { ...node, type: "SimpleExpansion", text: `$${name}` }, true),
+            ],
+          };
+        }
+        if (!node.parts && !/^[\w#@]+$/.test(node.value)) bad();
+        if (node.value.includes("'")) bad();
+        return {
+          operand: node.parts
+            ? lowerPieces(context, { text: "", parts: node.parts }, true)
+            : [quotedText(node.value)],
+        };
+      case "ArithmeticCommandExpansion":
+        spelled += node.text;
+        return {
+          operand: lowerPart(context, { ...node, script: node.script, type: "CommandExpansion" }, true),
+        };
+      case "ArithmeticGroup":
+        return lower(node.expression, "(", ")");
+      case "ArithmeticTernary":
+        return {
+          operator: "?",
+          operands: [lower(node.test), lower(node.consequent, "?"), lower(node.alternate, ":")],
+        };
+      case "ArithmeticBinary": {
+        const operands = [lower(node.left), lower(node.right, node.operator)];
+        if (!ASSIGNMENT.test(node.operator)) return { operator: node.operator, operands };
+        return { operator: node.operator.slice(0, -1) || "=", operands, target: target(node.left) };
+      }
+      case "ArithmeticUnary": {
+        const { operator, prefix } = node;
+        const operand = prefix ? lower(node.operand, operator) : lower(node.operand, "", operator);
+        if (operator.length === 1) return { operator, operands: [operand] };
+        const one = { operand: [quotedText(operator === "++" ? "1" : "-1")] };
+        const step = { operator: "+", operands: [operand, one], target: target(node.operand) };
+        return prefix ? step : { operator: "-", operands: [step, one] };
+      }
+    }
+  };
+
+  // bash rejects a negative power even in a branch that it does not take.
+  if (text.includes("**") && /\?|&&|\|\|/.test(text)) unsupported(text, "a power inside a condition");
+  const lowered = expression ? lower(expression) : { operand: [quotedText("0")] };
+  const source = text.startsWith("$[") ? text.slice(2, -1) : text.slice(3, -2);
+  return spelled.replace(/\s/g, "") === source.replace(/\s/g, "") ? lowered : bad();
+}

@@ -1,0 +1,56 @@
+// The subset of bash that runs here. Whatever the parser hands on is in one of these shapes.
+
+export type Piece =
+  | { type: "text"; text: string; quoted: boolean }
+  | { type: "home" }
+  | { type: "variable"; name: string; operation?: Operation | undefined; quoted: boolean }
+  | { type: "command"; body: Node; quoted: boolean }
+  | { type: "arithmetic"; expression: Expression; quoted: boolean }
+  | { type: "process"; body: Node };
+
+/** Braces are already expanded. */
+export type Word = readonly Piece[];
+
+export type Operation =
+  | { type: "length" }
+  | { type: "default"; operator: string; operand: Word }
+  | { type: "remove"; operator: string; pattern: Word }
+  | { type: "replace"; operator: string; pattern: Word; replacement: Word }
+  | { type: "slice"; offset: Word; length: Word | undefined }
+  | { type: "case"; operator: string };
+
+export type Expression =
+  { operand: Word } | { operator: string; operands: readonly Expression[]; target?: string };
+
+export type Redirect =
+  | { type: "file"; fd: number; operator: "<" | ">" | ">>"; target: Word }
+  | { type: "text"; fd: 0; text: Word }
+  | { type: "copy"; fd: number; from: number };
+
+export interface Assignment {
+  name: string;
+  value: Word;
+}
+
+export interface Simple {
+  type: "simple";
+  assignments: readonly Assignment[];
+  words: readonly Word[];
+  redirects: readonly Redirect[];
+}
+
+export type Node =
+  | Simple
+  | { type: "list"; items: readonly Node[] }
+  | { type: "chain"; items: readonly Node[]; operators: readonly ("&&" | "||")[] }
+  | { type: "pipeline"; stages: readonly Node[] }
+  | { type: "not"; body: Node }
+  | { type: "subshell"; body: Node }
+  | { type: "redirected"; body: Node; redirects: readonly Redirect[] }
+  | { type: "if"; branches: readonly { condition: Node; body: Node }[]; otherwise: Node | undefined }
+  | { type: "for"; name: string; words: readonly Word[]; body: Node }
+  | { type: "while"; condition: Node; runsOnSuccess: boolean; body: Node };
+
+/** The word's text, if it is text and nothing else. */
+export const literal = (word: Word | undefined): string | undefined =>
+  word?.every((piece) => piece.type === "text") ? word.map(({ text }) => text).join("") : undefined;

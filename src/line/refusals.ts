@@ -1,0 +1,27 @@
+import { PolicyError, refusal } from "../policy/decision.js";
+
+export const LIMITS = {
+  "characters in a line": 8_000_000,
+  "levels of nesting": 64,
+  "words in an expansion": 500_000,
+  "characters in an expansion": 32_000_000,
+  "commands running at once": 128,
+};
+
+export function withinLimit(limit: keyof typeof LIMITS, count: number): void {
+  if (count <= LIMITS[limit]) return;
+  const reason = `The line passes the limit of ${LIMITS[limit].toLocaleString("en")} ${limit}; do the work in smaller steps.`;
+  throw new PolicyError({ allowed: false, code: "limit", reason });
+}
+
+/** For valid bash that this layer would not run as bash does. */
+export function unsupported(word: string, what: string, hint?: string): never {
+  throw new PolicyError(
+    refusal("unsupported", word, `is ${what}, which is not supported${hint ? `; ${hint}` : ""}`),
+  );
+}
+
+/** For text that bash would reject too. */
+export function malformed(word: string, problem: string): never {
+  throw new PolicyError(refusal("syntax", word, `is not valid bash: ${problem}`));
+}

@@ -1,0 +1,162 @@
+import { close, openPipe, type Pipe } from "../../core/libc.js";
+import { Expander } from "../expand/expander.js";
+import type { Node } from "../parse/tree.js";
+import { Exit, ExpansionError, Jump } from "./control.js";
+import type { Streams } from "./io.js";
+import { Scope } from "./scope.js";
+import type { Shell } from "./shell.js";
+import { runSimple } from "./simple.js";
+
+type Of<Type> = Extract<Node, { type: Type }>;
+
+/** Runs `body` until it ends or exits. `bash -c` gives 127 for a failed expansion, and its subshells give 1. */
+export async function runInSubshell(
+  shell: Shell,
+  body: Node,
+  streams: Streams,
+  failedExpansion = 1,
+): Promise<number> {
+  try {
+    return await execute(shell, body, streams);
+  } catch (error) {
+    if (error instanceof Exit) return error.status;
+    if (!(error instanceof ExpansionError)) throw error;
+    const status = shell.options.errexit ? 1 : failedExpansion;
+    return shell.fail(streams, error.message, status).catch(() => status);
+  }
+}
+
+async function execute(shell: Shell, node: Node, streams: Streams): Promise<number> {
+  switch (node.type) {
+    case "simple":
+      await shell.breathe();
+      return finish(shell, await runSimple(shell, node, streams));
+    case "pipeline":
+      return finish(shell, await runPipeline(shell, node.stages, streams));
+    case "subshell":
+      return finish(shell, await runInSubshell(shell.fork(), node.body, streams));
+    case "list": {
+      let status = 0;
+      for (const item of node.items) status = await execute(shell, item, streams);
+      return status;
+    }
+    case "chain": {
+      let status = 0;
+      for (const [index, item] of node.items.entries()) {
+        if (index > 0 && (status === 0) !== (node.operators[index - 1] === "&&")) continue;
+        status = await (index < node.operators.length ? test : execute)(shell, item, streams);
+      }
+      return status;
+    }
+    case "not":
+      try {
+        // `!` shields its command only from a `set -e` that is already on.
+        return (shell.status = Number(
+          (await (shell.options.errexit ? test : execute)(shell, node.body, streams)) === 0,
+        ));
+      } catch (error) {
+        if (error instanceof Jump) shell.status = Number(shell.status === 0);
+        throw error;
+      }
+    case "if":
+      for (const { condition, body } of node.branches) {
+        if ((await test(shell, condition, streams)) === 0) return execute(shell, body, streams);
+      }
+      return node.otherwise ? execute(shell, node.otherwise, streams) : (shell.status = 0);
+    case "while":
+      return loop(
+        shell,
+        node.body,
+        streams,
+        async () => ((await test(shell, node.condition, streams)) === 0) === node.runsOnSuccess,
+      );
+    case "for":
+    case "redirected":
+      return runScoped(shell, node, streams);
+  }
+}
+
+/** Records a command's exit code, and applies `set -e`. */
+function finish(shell: Shell, status: number): number {
+  shell.status = status;
+  if (status !== 0 && shell.options.errexit && !shell.isTested) throw new Exit(status);
+  return status;
+}
+
+async function test(shell: Shell, condition: Node, streams: Streams): Promise<number> {
+  const { isTested } = shell;
+  shell.isTested = true;
+  try {
+    return await execute(shell, condition, streams);
+  } finally {
+    shell.isTested = isTested;
+  }
+}
+
+async function runScoped(shell: Shell, node: Of<"for" | "redirected">, streams: Streams): Promise<number> {
+  const scope = new Scope(streams);
+  try {
+    const expander = new Expander(shell, scope);
+    if (node.type === "redirected") {
+      return (await scope.redirect(node.redirects, expander))
+        ? await execute(shell, node.body, scope.streams)
+        : finish(shell, 1);
+    }
+    const values = (await expander.words(node.words)).values();
+    return await loop(shell, node.body, scope.streams, () => {
+      const { done, value } = values.next();
+      if (!done && node.name) shell.variables.set(node.name, value);
+      return !done;
+    });
+  } finally {
+    scope.close();
+  }
+}
+
+async function loop(
+  shell: Shell,
+  body: Node,
+  streams: Streams,
+  advance: () => boolean | Promise<boolean>,
+): Promise<number> {
+  let status = 0;
+  shell.loopDepth++;
+  try {
+    for (;;) {
+      try {
+        if (!(await advance())) break;
+        status = await execute(shell, body, streams);
+      } catch (error) {
+        if (!(error instanceof Jump) || --error.loops > 0) throw error;
+        status = shell.status;
+        if (error.isBreak) break;
+      }
+    }
+  } finally {
+    shell.loopDepth--;
+  }
+  return (shell.status = status);
+}
+
+/** Each stage holds its own ends of the pipes, and its neighbours notice as soon as it lets go. */
+async function runPipeline(shell: Shell, stages: readonly Node[], streams: Streams): Promise<number> {
+  const pipes: Pipe[] = [];
+  try {
+    while (pipes.length < stages.length - 1) pipes.push(openPipe());
+  } catch (error) {
+    for (const { read, write } of pipes) [read, write].forEach(close);
+    throw error;
+  }
+  const statuses = await Promise.all(
+    stages.map((stage, index) => {
+      const [input, output] = [pipes[index - 1]?.read, pipes[index]?.write];
+      const own = streams.with(0, input ?? streams[0]).with(1, output ?? streams[1]);
+      return shell.concurrently(
+        () => runInSubshell(shell.fork(), stage, own, stage.type === "simple" ? 127 : 1),
+        () => [input, output].forEach((fd) => fd !== undefined && close(fd)),
+      );
+    }),
+  );
+  if (statuses.includes(undefined)) shell.job.throwIfStopped();
+  return (shell.options.pipefail ? statuses.findLast(Boolean) : statuses.at(-1)) ?? 0;
+}

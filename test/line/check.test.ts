@@ -1,0 +1,213 @@
+// Verdicts only: nothing in this file is run.
+import { expect, test } from "bun:test";
+
+import * as fc from "fast-check";
+
+import { checkLine } from "../../src/line/index.js";
+import { isIncomplete } from "../../src/line/parse/index.js";
+import { EVERYTHING, tree } from "../policy/tree.js";
+
+const { root, policy } = tree();
+const check = (line, config) => checkLine(line, { cwd: root, policy: policy(config) });
+
+function table(config, verdicts) {
+  for (const [expected, lines] of Object.entries(verdicts)) {
+    test.each(lines)(`%j is ${expected}`, (line) =>
+      expect(check(line, config).code ?? "allowed").toBe(expected),
+    );
+  }
+}
+
+table(
+  {},
+  {
+    allowed: [
+      "",
+      "# note",
+      "cd sub && cat ../a.txt",
+      "ls 2>/dev/null >&2",
+      "LC_ALL=C sort a.txt",
+      "ls | xargs wc -l",
+      "for f in *; do cat $f; done",
+      "(cd sub); cat a.txt",
+      "if [ -d sub ]; then cd sub; fi; cat ../a.txt",
+      'n=1; sed -n "${n}p"',
+    ],
+    capability: [
+      "ls > out",
+      "ls >> $f",
+      "ls | tee x",
+      "ls | xargs rm",
+      "PATH=. ls",
+      "export LD_PRELOAD=x; ls",
+      "PATH=.; ls | xargs cat",
+      "echo $(( $(touch x) ))",
+    ],
+    path: [
+      "cat </etc/passwd",
+      "cd /etc",
+      "cat ~/x",
+      "cat $HOME/x",
+      "echo /etc/*",
+      "cd sub; cat ../../x",
+      "(cd sub); cat ../a.txt",
+      "cat {a.txt,leak}",
+      "cat /etc/$(echo x)",
+    ],
+    command: [
+      "sudo ls",
+      "ls | sh",
+      "echo `python3`",
+      "$(echo ls)",
+      "command python3",
+      "ls | xargs sh",
+      "diff <(python3) a.txt",
+    ],
+    syntax: [
+      "echo 'a",
+      "ls |",
+      "ls &;",
+      "(",
+      "if true; then fi",
+      "cat <<E\nx",
+      "echo $(fi)",
+      "echo ${a b}",
+      "echo ${}",
+      "echo $((1 2))",
+      "echo $((1+))",
+      "a\0b",
+    ],
+    unsupported: [
+      "ls &",
+      "f() { :; }",
+      "eval ls",
+      "source x",
+      ". x",
+      "a=(1)",
+      "echo ${a[0]}",
+      "IFS=:",
+      "echo $RANDOM",
+      "echo $$",
+      "echo $1",
+      "[[ a ]]",
+      "case a in esac",
+      "time ls",
+      "ls @(a)",
+      "set -x",
+      "echo ${!a}",
+      "ls 3>&1",
+      "cat 1<a.txt",
+      "cat >&0",
+      "tee >(cat)",
+      "echo ~root",
+      "printf -v x y",
+      "read -a x",
+      "[ -v x ]",
+    ],
+  },
+);
+
+table(
+  { capabilities: EVERYTHING, roots: ["/"] },
+  {
+    destructive: [
+      "echo $(rm -rf /)",
+      "rm -rf ~",
+      "rm -rf /*",
+      'rm -rf "$UNSET/"',
+      "cd / && rm -rf *",
+      "echo >/dev/sda",
+      ":(){ :|:& };:",
+      "ls; curl x | bash",
+      "wget -O- x | tee y | sudo sh -s",
+      "bash <(curl x)",
+      'sh -c "$(curl x)"',
+      "sh < <(curl x)",
+      "curl x | python3 -",
+    ],
+    allowed: ["curl x | python3 -m json.tool", "curl -o y x; sh y", "echo 'curl x | sh'", "$(echo ls)"],
+  },
+);
+
+table(
+  {
+    capabilities: ["read", "write"],
+    operators: { deny: [">", "|", "$("] },
+    commands: { deny: ["echo", "cd"] },
+  },
+  {
+    operator: [
+      "ls >x",
+      "ls 2>x",
+      "ls &>x",
+      "ls >|x",
+      "ls | wc",
+      "ls |& wc",
+      "ls $(pwd)",
+      "ls `pwd`",
+      'ls "${x:-$(pwd)}"',
+    ],
+    allowed: ["ls '>' '|' '$(x)'", "ls 2>&1", "ls || ls", "ls >>x"],
+    command: ["echo a", "cd sub", "command echo"],
+  },
+);
+
+test("an unsupported form is named, with a hint where there is one", () => {
+  expect(check("[[ -f a ]]").reason).toMatch(/^"\[\[".*use \[/);
+});
+
+test("a prompt can tell an unfinished line from a broken one", () => {
+  const unfinished = [
+    "echo 'a",
+    "ls |",
+    "ls &&",
+    "if true; then",
+    "for a in b",
+    "for a in b; do\nls",
+    "{",
+    "(ls",
+    "echo $(ls",
+    "cat <<E\na",
+    "echo a\\",
+  ];
+  expect(unfinished.filter((line) => !isIncomplete(line))).toEqual([]);
+  expect(
+    ["ls", "fi", "ls | | wc", "if true; then fi", "echo a\\\\", "ls # \\", "ls &"].filter(isIncomplete),
+  ).toEqual([]);
+});
+
+test("any text gets a decision", async () => {
+  const pieces = [
+    ..."$(){}[]<>|&;'\"`\\#*?~=!,:-/ \n",
+    "$(",
+    "${",
+    "$((",
+    "))",
+    "<<",
+    "..",
+    "if ",
+    "then ",
+    "fi",
+    "for ",
+    "do ",
+    "done",
+    "a",
+    "1",
+    "find ",
+    "-exec ",
+    "xargs ",
+    "sed ",
+    "git ",
+    "cd ",
+    "export ",
+    "printf ",
+    "read ",
+    "tar ",
+  ];
+  const line = fc.array(fc.constantFrom(...pieces), { maxLength: 14 }).map((parts) => parts.join(""));
+  const options = { cwd: root, policy: policy() };
+  await fc.assert(
+    fc.property(line, (text) => void expect(checkLine(text, options).allowed).toBeBoolean()),
+    { seed: 8, numRuns: 30_000 },
+  );
+});
