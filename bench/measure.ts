@@ -1,4 +1,4 @@
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 
 export type Contenders = Record<string, () => unknown>;
@@ -112,4 +112,14 @@ export async function raceProcesses(
     ];
   });
   report(title, Object.fromEntries(rows));
+}
+
+/** What a process holds right now. */
+export function footprint(pid: number): { "RSS MB": number; descriptors: number; children: number } {
+  const read = (name: string): string => readFileSync(`/proc/${pid}/${name}`, "utf8");
+  return {
+    "RSS MB": Math.round(Number(/VmRSS:\s*(\d+)/.exec(read("status"))![1]) * 0.001024),
+    descriptors: readdirSync(`/proc/${pid}/fd`).length,
+    children: read(`task/${pid}/children`).match(/\d+/g)?.length ?? 0,
+  };
 }

@@ -123,3 +123,9 @@ export function git(cwd, ...lines) {
   });
   return outputs.at(-1);
 }
+
+export const testSandboxed = testWith(
+  "bubblewrap and user namespaces",
+  Bun.which("bwrap") !== null &&
+    Bun.spawnSync(["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"]).exitCode === 0,
+);

@@ -3,6 +3,7 @@ import { sleepSync } from "bun";
 
 import { signalGroup } from "./group.js";
 import { isIgnored } from "./libc.js";
+import { nextPoll } from "./streams.js";
 
 export interface Dependant {
   /** The leaders of its live process groups. */
@@ -26,7 +27,13 @@ export function tieToHost(dependant: Dependant): void {
   }
 }
 
-export function untieFromHost(dependant: Dependant): void {
+export async function untieFromHost(dependant: Dependant): Promise<void> {
+  // A signal that is caught but not yet handled would vanish with our listener.
+  if (dependants.size === 1) await nextPoll();
+  untie(dependant);
+}
+
+function untie(dependant: Dependant): void {
   if (!dependants.delete(dependant) || dependants.size > 0) return;
   host.off("exit", endAll).off("uncaughtExceptionMonitor", onUncaught);
   for (const signal in SIGNAL_NUMBERS) host.off(signal, onSignal);
@@ -36,7 +43,7 @@ function endAll(): void {
   const leaders = [...dependants].flatMap(({ groups }) => [...groups]);
   for (const dependant of dependants) {
     dependant.stop("abort");
-    untieFromHost(dependant);
+    untie(dependant);
   }
   if (leaders.length > 0) sleepSync(EXIT_GRACE_MS);
   for (const leader of leaders) signalGroup(leader, "SIGKILL");

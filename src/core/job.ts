@@ -50,9 +50,7 @@ export class Job {
     this.#isOver = true;
     clearTimeout(this.#timer);
     signal?.removeEventListener("abort", abort);
-    // A signal that is caught but not yet handled would vanish with our listener.
-    await nextPoll();
-    untieFromHost(this);
+    await untieFromHost(this);
     if (this.#failure) throw this.#failure.error;
     const killed = this.#wasCutShort && this.#stopReason;
     return killed ? { ...this.result(EXIT_CODES[killed]), killed } : this.result(exitCode!);

@@ -1,4 +1,19 @@
+import type { SpawnResult } from "../core/types.js";
+import type { RunOptions } from "./options.js";
+import { runLine } from "./run/line.js";
+import { type Session, sessionOn } from "./session.js";
+
 export { type Decision, PolicyError, type Refusal } from "../policy/decision.js";
 export { checkLine } from "./check.js";
 export type { RunOptions, Subject } from "./options.js";
-export { createSession, safeRun, type Session } from "./session.js";
+export type { Session };
+
+/** Runs a line of bash syntax, with no bash. A refusal is a `PolicyError`. */
+export async function safeRun(line: string, options: RunOptions = {}): Promise<SpawnResult> {
+  return createSession(options).run(line);
+}
+
+/** The folder, the variables and `$?` last from one line to the next. */
+export function createSession(options: RunOptions = {}): Session {
+  return sessionOn(runLine, options);
+}

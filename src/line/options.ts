@@ -31,3 +31,9 @@ export const withDefaults = <Options extends object>(defaults: Options, options:
   ...defaults,
   ...Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)),
 });
+
+/** For a model that has to write lines. */
+export const SYNTAX_SUMMARY = [
+  "Supported: quotes, pipes, && || ;, redirects, heredocs, globs, braces, variables, $(...), $((...)), <(...), for, while, if, cd, xargs.",
+  "Not supported: background &, functions, arrays, eval, source, case, [[ ]].",
+].join("\n");

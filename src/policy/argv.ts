@@ -12,6 +12,8 @@ export interface OptionSpec {
   names: readonly string[];
   /** How many words it takes. An optional value must be attached. */
   arity: number | "optional";
+  /** The letters after it in a cluster may be more options, and not its value. */
+  mayCluster?: boolean;
   role?: Role | undefined;
   needs?: Capability | undefined;
 }
@@ -120,7 +122,7 @@ export function readArgv(
       // Programs differ on whether the sign in `-f=x` belongs to the path.
       const isClear = !rest || (dialect.clusters !== "flags" && !(spec?.role && rest.startsWith("=")));
       use(`-${word[at]}`, spec, spec !== undefined && isClear, rest);
-      if (isSure && isClear) return;
+      if (isSure && isClear && !spec?.mayCluster) return;
     }
   };
 

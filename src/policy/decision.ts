@@ -1,17 +1,21 @@
+// A consumer checks this source under its own `lib`, which may be older than what Bun provides.
+/// <reference lib="esnext" />
 import type { SpawnResult } from "../core/types.js";
 import type { Capability } from "./config.js";
 
-export type RefusalCode =
-  | "command"
-  | "option"
-  | "value"
-  | "path"
-  | "capability"
-  | "destructive"
-  | "operator"
-  | "syntax"
-  | "unsupported"
-  | "limit";
+export const REFUSAL_CODES = [
+  "command",
+  "option",
+  "value",
+  "path",
+  "capability",
+  "destructive",
+  "operator",
+  "syntax",
+  "unsupported",
+  "limit",
+] as const;
+export type RefusalCode = (typeof REFUSAL_CODES)[number];
 
 /** A change to the policy that would lift a refusal. Where there are two, either one would. */
 export interface Remedy {

@@ -6,7 +6,7 @@ import { readCommand } from "./command.js";
 import { type Capability, POLICY_SHAPE, type PolicyConfig } from "./config.js";
 import { type Decision, refusal } from "./decision.js";
 import { MINIMAL_NAMES } from "./environment.js";
-import { guardedPaths, homeFolder } from "./guarded.js";
+import { expandHome, guardedPaths } from "./guarded.js";
 import { judge } from "./judge.js";
 import { isInside, realPath } from "./paths.js";
 import { Rules } from "./rules.js";
@@ -37,7 +37,7 @@ export class Policy {
       ...rest
     } = JSON.parse(JSON.stringify(config)) as PolicyConfig;
     const resolved = roots.map((root) => {
-      const path = realPath(root.replace(/^~(?=\/|$)/, homeFolder));
+      const path = realPath(expandHome(root));
       if (path === undefined) throw new TypeError(`The root ${JSON.stringify(root)} cannot be resolved`);
       return path;
     });

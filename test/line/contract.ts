@@ -57,7 +57,7 @@ export function lineContract(runUnder, declare = test) {
       "echo -oout | xargs sort",
       "f=leak; cat <$f",
       "cat l*k",
-      "echo */*",
+      "d=away; echo $d/*",
       "d=away; cd $d",
     ];
     for (const rest of late) {

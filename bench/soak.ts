@@ -1,0 +1,57 @@
+// 100,000 mixed calls. The last fifth runs in a child with room for only 64 descriptors.
+import { safeSpawn, SpawnError } from "../src/core/index.js";
+import { safeRun } from "../src/line/index.js";
+import { expectEqual, footprint, report } from "./measure.js";
+
+const isStarved = process.argv[2] === "starved";
+const [calls, atOnce] = isStarved ? [20_000, 24] : [80_000, 16];
+const SLEEP = `600.${process.pid}`;
+
+const failure = (call: Promise<unknown>) =>
+  call.then(String, (error) => (error.code === "EMFILE" ? Promise.reject(error) : error.code));
+
+const KINDS: ((n: number) => Promise<[actual: unknown, expected: unknown]>)[] = [
+  async (n) => [(await safeSpawn("echo", [`${n}`])).stdout, `${n}\n`],
+  async (n) => [(await safeSpawn("cat", [], { stdin: `é${n}` })).stdout, `é${n}`],
+  async (n) => [(await safeRun(`cat <<<${n} | cat`)).stdout, `${n}\n`],
+  async () => [(await safeSpawn("seq", ["40000"], { keep: "tail", maxOutputBytes: 6 })).stdout, "40000\n"],
+  async () => [(await safeSpawn("sleep", [SLEEP], { timeoutMs: 5 })).exitCode, 124],
+  async () => [(await safeRun(`sleep ${SLEEP} | cat`, { timeoutMs: 5 })).exitCode, 124],
+  async () => {
+    const controller = new AbortController();
+    return [
+      (await safeSpawn("yes", [], { signal: controller.signal, onOutput: () => controller.abort() }))
+        .exitCode,
+      130,
+    ];
+  },
+  async () => [await failure(safeSpawn("no-such-program")), "ENOENT"],
+  async () => [await failure(safeSpawn("true", [], { cwd: "/no/such/folder", stdin: "x" })), "ENOENT"],
+  async () => [await failure(safeRun("f=/; cat $f")), "path"],
+];
+
+const rows: Record<string, object> = {};
+let [next, starved] = [0, 0];
+for (let done = calls / 4; done <= calls; done += calls / 4) {
+  const worker = async (): Promise<void> => {
+    while (next < done) {
+      const n = next++;
+      try {
+        expectEqual(...(await KINDS[n % KINDS.length]!(n)));
+      } catch (error) {
+        if (!isStarved || !(error instanceof SpawnError) || error.code !== "EMFILE") throw error;
+        starved++;
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: atOnce }, worker));
+  await Bun.sleep(100);
+  rows[`${done} calls`] = { ...footprint(process.pid), "refused with EMFILE": starved };
+}
+expectEqual((await safeSpawn("pgrep", ["-xf", `sleep ${SLEEP}`])).stdout, "");
+report(isStarved ? "Soak, with 64 descriptors" : "Soak", rows);
+
+if (!isStarved) {
+  const argv = ["sh", "-c", 'ulimit -n 64; exec "$@"', "sh", process.execPath, import.meta.path, "starved"];
+  process.exitCode = await Bun.spawn(argv, { stdout: "inherit" }).exited;
+}

@@ -1,0 +1,87 @@
+// The options that the subcommands share.
+import { parseArgs, type ParseArgsOptionsConfig } from "node:util";
+
+import { CAPABILITIES, type Capability, POLICY_SHAPE, type PolicyConfig } from "../policy/config.js";
+import { configFolder } from "../policy/guarded.js";
+import { statOf } from "../policy/paths.js";
+import { definePolicy, type Policy } from "../policy/policy.js";
+import { UsageError } from "./output.js";
+
+const list = { type: "string", multiple: true } as const;
+export const text = { type: "string" } as const;
+export const flag = { type: "boolean" } as const;
+
+export const POLICY_OPTIONS = { cap: list, root: list, allow: list, deny: list, env: list, timeout: text };
+const SHARED = { ...POLICY_OPTIONS, policy: text, help: { type: "boolean", short: "h" } } as const;
+
+export const SHARED_HELP = `Policy:
+  --cap LIST          Capabilities, in place of the default "read": ${CAPABILITIES.join(",")}, or none
+  --root DIR          A folder that commands may reach, in place of the current one (repeatable)
+  --allow PREFIX      Vouch for a command, such as "npm test" (repeatable)
+  --deny PREFIX       Forbid a command (repeatable)
+  --env NAME          Pass a variable on to commands (repeatable)
+  --policy FILE       Start from this file, not from ~/.config/safespawn/policy.json
+  --timeout SECONDS   Stop a line after this long (default: never)
+
+Exit codes: the command's own, 124 for a timeout, 126 for a refusal, 2 for bad usage.`;
+
+type PolicyValues = { [Name in "cap" | "root" | "allow" | "deny" | "env"]?: string[] | undefined };
+
+/** Turns whatever goes wrong in `action` into bad usage. */
+export async function asUsage<Result>(action: () => Result): Promise<Awaited<Result>> {
+  try {
+    return await action();
+  } catch (error) {
+    throw new UsageError((error as Error).message.replaceAll("\n", " "));
+  }
+}
+
+export function parse<const Own extends ParseArgsOptionsConfig>(args: string[], own: Own) {
+  return asUsage(() => parseArgs({ args, options: { ...SHARED, ...own }, allowPositionals: true }));
+}
+
+export function theLine(positionals: readonly string[]): string {
+  if (positionals.length !== 1) throw new UsageError("give the line as one argument, in quotes");
+  return positionals[0]!;
+}
+
+/** Seconds as milliseconds, where 0 means no limit. */
+export function milliseconds(option: string, seconds = "0"): number {
+  if (!/^(\d+\.?\d*|\.\d+)$/.test(seconds))
+    throw new UsageError(`--${option} takes a number of seconds, not "${seconds}"`);
+  return Number(seconds) * 1000 || Infinity;
+}
+
+/** Capabilities and roots replace those of `base`. Rules and variables add to it. */
+export function configFrom(
+  { cap, root, allow = [], deny = [], env = [] }: PolicyValues,
+  base: PolicyConfig = {},
+): PolicyConfig {
+  const missing = root?.find((folder) => !statOf(folder)?.isDirectory());
+  if (missing !== undefined) throw new UsageError(`--root takes a folder, and "${missing}" is not one`);
+  const capabilities = cap
+    ?.flatMap((names) => names.split(/[\s,]+/))
+    .filter((name) => name !== "" && name !== "none");
+  return {
+    ...base,
+    capabilities: (capabilities as Capability[] | undefined) ?? base.capabilities,
+    roots: root ?? base.roots,
+    env: [...(base.env ?? []), ...env],
+    commands: {
+      allow: [...(base.commands?.allow ?? []), ...allow],
+      deny: [...(base.commands?.deny ?? []), ...deny],
+    },
+  };
+}
+
+export function policyFrom(values: PolicyValues & { policy?: string | undefined }): Promise<Policy> {
+  return asUsage(async () => {
+    const standing = `${configFolder()}/safespawn/policy.json`;
+    const path = values.policy ?? (statOf(standing) && standing);
+    const base =
+      path === undefined
+        ? {}
+        : await (await import("../policy/file.js")).readConfig<PolicyConfig>(path, POLICY_SHAPE);
+    return definePolicy(configFrom(values, base));
+  });
+}

@@ -1,0 +1,72 @@
+// A session that is joined to this process's own streams.
+import { stdin } from "bun";
+
+import type { Limits, SpawnResult, StreamName } from "../core/types.js";
+import type { RunOptions } from "../line/options.js";
+import { sessionOn } from "../line/session.js";
+import { PolicyError } from "../policy/decision.js";
+import type { Policy } from "../policy/policy.js";
+import { complain, reportRefusal } from "./output.js";
+
+export interface Wiring {
+  policy: Policy;
+  timeoutMs: number;
+  sandbox?: boolean | undefined;
+  /** Print the capped result, in place of the output. */
+  json?: boolean | undefined;
+  /** Whether commands may read this process's stdin. */
+  sharesStdin: boolean;
+}
+
+const SIGPIPE_STATUS = 141;
+
+const forward = (chunk: Uint8Array, stream: StreamName): Promise<void> =>
+  new Promise((resolve, reject) =>
+    process[stream].write(chunk, (error) => (error ? reject(error) : resolve())),
+  );
+
+/** Gives a function that runs a line, reports on it, and gives its exit code. */
+export async function lineRunner(
+  wiring: Wiring,
+): Promise<(line: string, limits?: Limits) => Promise<number>> {
+  const run = await (wiring.sandbox ? confined : unconfined)(wiring);
+  return async (line, limits = {}) => {
+    try {
+      const result = await run(line, limits);
+      if (wiring.json) console.log(JSON.stringify(result));
+      else if (result.killed === "timeout") complain(`timed out after ${wiring.timeoutMs / 1000} s`);
+      return result.exitCode;
+    } catch (error) {
+      if ((error as ErrnoException).code === "EPIPE") return SIGPIPE_STATUS;
+      if (!(error instanceof PolicyError)) throw error;
+      const { decision, stdout, stderr, truncated } = error;
+      if (wiring.json) console.log(JSON.stringify({ ...decision, stdout, stderr, truncated }));
+      return reportRefusal(decision, line, wiring.policy);
+    }
+  };
+}
+
+type Run = (line: string, options: RunOptions) => Promise<SpawnResult>;
+
+async function unconfined({ policy, timeoutMs, json, sharesStdin }: Wiring): Promise<Run> {
+  const { runLine } = await import("../line/run/line.js");
+  const inherited = [...(sharesStdin ? [0] : []), ...(json ? [] : [1, 2])];
+  return sessionOn((line, options, state) => runLine(line, options, state, inherited), { policy, timeoutMs })
+    .run;
+}
+
+async function confined({ policy, timeoutMs, json, sharesStdin }: Wiring): Promise<Run> {
+  const { createSandbox } = await import("../sandbox/index.js");
+  // Failed writes reach `forward`.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  const session = (await createSandbox({ policy })).createSession({
+    timeoutMs,
+    onOutput: json ? undefined : forward,
+  });
+  // A terminal stays outside: reading it ahead would take what was typed for the next prompt.
+  return (line, options) =>
+    session.run(line, {
+      ...options,
+      stdin: sharesStdin && !process.stdin.isTTY ? stdin.stream() : undefined,
+    });
+}

@@ -1,0 +1,113 @@
+import { createInterface } from "node:readline";
+
+import { isIncomplete } from "../line/parse/index.js";
+import { describePolicy } from "../policy/describe.js";
+import { flag, milliseconds, parse, policyFrom, SHARED_HELP, text } from "./options.js";
+import { complain, UsageError } from "./output.js";
+import { lineRunner } from "./runner.js";
+
+const COMMANDS = `At the prompt, type a line in bash syntax, or one of:
+  help                Show this
+  caps                Show what the policy allows
+  elapsed             Show the time used and the time left
+  exit [CODE]         Leave, as Ctrl-D does. Ctrl-C stops the running line only`;
+
+const HELP = `Usage: safespawn shell [options]
+
+An interactive prompt under a policy. The folder and variables last from line to line.
+It also reads lines from a pipe.
+
+  --prompt TEXT       Default: "safespawn> "
+  --time-limit SECONDS  End the shell after this long, with 124 (default: 300; 0 for never)
+  --sandbox           Have the kernel enforce the policy too (Linux, bubblewrap)
+
+${COMMANDS}
+
+${SHARED_HELP}
+
+Examples:
+  safespawn shell --cap read,write --time-limit 0
+  printf 'cd src\\nls\\n' | safespawn shell`;
+
+export async function main(args: string[]): Promise<number> {
+  const { values, positionals } = await parse(args, { prompt: text, "time-limit": text, sandbox: flag });
+  if (values.help) return (console.log(HELP), 0);
+  if (positionals.length > 0) throw new UsageError("shell takes no line; for that, use run");
+  const { prompt = "safespawn> " } = values;
+  const limitMs = milliseconds("time-limit", values["time-limit"] ?? "300");
+  const timeoutMs = milliseconds("timeout", values.timeout);
+  const policy = await policyFrom(values);
+  const isTerminal = process.stdin.isTTY === true;
+  const run = await lineRunner({ policy, timeoutMs, sandbox: values.sandbox, sharesStdin: isTerminal });
+
+  const expiry = AbortSignal.timeout(Math.min(Math.ceil(limitMs), Number.MAX_SAFE_INTEGER));
+  const output = process.stdout.isTTY ? process.stdout : process.stderr;
+  const input = createInterface({
+    input: process.stdin,
+    output,
+    terminal: isTerminal,
+    historySize: 1000,
+    crlfDelay: Infinity,
+    signal: expiry,
+  });
+  let isClosed = false;
+  let unfinished = "";
+  let status = 0;
+
+  const showPrompt = (): void => {
+    if (!isTerminal || isClosed) return;
+    input.setPrompt(unfinished ? "> " : prompt);
+    input.prompt();
+  };
+  input.on("close", () => (isClosed = true));
+  input.on("SIGINT", () => {
+    unfinished = "";
+    input.write("", { ctrl: true, name: "e" });
+    input.write("", { ctrl: true, name: "u" });
+    output.write("^C\n");
+    showPrompt();
+  });
+  // The core stops the running line. This listener only keeps the shell alive.
+  if (isTerminal) process.on("SIGINT", () => output.write("\n"));
+
+  /** The command gets the terminal in its usual mode, where Ctrl-C is a signal. */
+  const runAtTerminal = async (line: string): Promise<number> => {
+    const lends = isTerminal && !isClosed;
+    if (lends) input.pause();
+    if (lends) process.stdin.setRawMode(false);
+    const status = await run(line, { signal: expiry }).catch(
+      (error: Error) => (expiry.aborted || complain(error.message), 1),
+    );
+    if (lends && !isClosed) process.stdin.setRawMode(true);
+    return status;
+  };
+
+  const elapsed = (): string => {
+    const seconds = (ms: number): string => `${Math.round(ms / 1000)} s`;
+    return `${seconds(performance.now())} elapsed${limitMs < Infinity ? `, ${seconds(limitMs - performance.now())} left` : ""}`;
+  };
+  const answers = new Map([
+    ["help", () => COMMANDS],
+    ["caps", () => describePolicy(policy)],
+    ["elapsed", elapsed],
+  ]);
+
+  showPrompt();
+  for await (const typed of input) {
+    if (expiry.aborted) break;
+    const line = unfinished + (unfinished ? typed : typed.replace(/^\uFEFF/, ""));
+    unfinished = isIncomplete(line) ? `${line}\n` : "";
+    const answer = answers.get(line.trim());
+    if (answer) console.log(answer());
+    else if (!unfinished && line.trim() !== "") status = await runAtTerminal(line);
+    if (!unfinished && /^\s*exit(\s+\S+)?\s*;?\s*$/.test(line)) break;
+    showPrompt();
+  }
+  if (unfinished && !expiry.aborted) status = await run(unfinished);
+  input.close();
+  process.stdin.destroy();
+  if (!expiry.aborted) return status;
+  if (isTerminal) output.write("\n");
+  complain(`the time limit of ${limitMs / 1000} s is reached; --time-limit sets it`);
+  return 124;
+}

@@ -1,0 +1,86 @@
+import { expect, test } from "bun:test";
+
+import { startCli } from "../installed.js";
+import { tree } from "../policy/tree.js";
+import { finished, until } from "../support.js";
+
+const { root } = tree();
+
+function atTerminal(args, env) {
+  let screen = "";
+  let read = 0;
+  const terminal = { cols: 200, data: (_, bytes) => void (screen += Buffer.from(bytes)) };
+  const child = startCli(["shell", ...args], {
+    cwd: root,
+    env: { TERM: "xterm", ...env },
+    terminal,
+    stdout: undefined,
+    stderr: undefined,
+  });
+  const text = () => Bun.stripANSI(screen).replaceAll("\r", "");
+  return {
+    child,
+    raw: () => screen,
+    /** Types keys, and waits until `expected` has newly appeared. */
+    async type(keys, expected) {
+      child.terminal.write(keys);
+      await until(() => text().includes(expected, read)).catch(() =>
+        expect(text().slice(read)).toContain(expected),
+      );
+      read = text().indexOf(expected, read) + expected.length;
+    },
+    [Symbol.dispose]() {
+      child.kill();
+      child.terminal.close();
+    },
+  };
+}
+
+test("at a terminal: state, history, continuation, refusals, input and Ctrl-C", async () => {
+  using shell = atTerminal(["--prompt", "% "]);
+  await shell.type("", "% ");
+  await shell.type("cd sub; x=4\r", "\n% ");
+  await shell.type("echo $((x++)) *.py\r", "4 c.py\n% ");
+  await shell.type("\x1b[A\r", "5 c.py\n% ");
+  await shell.type("for i in 1 2; do\r", "> ");
+  await shell.type("echo n$i; done\r", "n1\nn2\n% ");
+  await shell.type("touch new\r", "--cap read,write\n% ");
+  expect(shell.raw()).toContain("\x1b[31m");
+  await shell.type("echo go$x; head -1 | tr a b\r", "go6\n");
+  await shell.type("aaa\r", "bbb\n% ");
+  await shell.type("echo up$x; sleep 600; echo no\r", "up6\n");
+  await shell.type("\x03", "% ");
+  await shell.type("echo 'dropped\r", "> ");
+  await shell.type("half\x03", "^C\n% ");
+  await shell.type("echo $?\r", "130\n% ");
+  await shell.type("caps\r", "Granted: read");
+  await shell.type("elapsed\r", "s left");
+  await shell.type("help\r", "Ctrl-D");
+  await shell.type("exit 7\r", "");
+  expect(await shell.child.exited).toBe(7);
+});
+
+test("the time limit ends it while it waits, and NO_COLOR is honoured", async () => {
+  using shell = atTerminal(["--time-limit", "0.5"], { NO_COLOR: "1" });
+  await shell.type("", "time limit");
+  expect(await shell.child.exited).toBe(124);
+  expect(shell.raw()).not.toContain("\x1b[31m");
+});
+
+test("it reads lines from a pipe, which commands do not eat", async () => {
+  const lines = "\uFEFFcd sub\r\ncat\nrm c.py\ncat <<E\n$PWD\nE\nfalse";
+  expect(await finished(startCli(["shell"], { cwd: root, stdin: Buffer.from(lines) }))).toEqual({
+    stdout: `${root}/sub\n`,
+    stderr: expect.stringContaining("refused"),
+    exitCode: 1,
+  });
+});
+
+test("the time limit ends a running line, and a pipe that stays open", async () => {
+  for (const text of ["sleep 600\n", ""]) {
+    const child = startCli(["shell", "--time-limit", "0.3"], { cwd: root, stdin: "pipe" });
+    child.stdin.write(text);
+    await child.stdin.flush();
+    expect(await child.exited).toBe(124);
+  }
+});
