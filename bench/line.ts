@@ -27,7 +27,7 @@ if (Bun.which("shfmt")) {
       "shfmt --to-json": async () =>
         "Type" in JSON.parse(await rawSpawn(["shfmt", "--to-json"], { stdin: Buffer.from(next()) })),
     },
-    { calls: 200, expected: true },
+    { rounds: 9, calls: 2000, expected: true },
   );
 } else console.log("\nInstall shfmt to compare checkLine with it.");
 
@@ -37,6 +37,7 @@ for (const line of LINES) {
     {
       safeRun: async () => (await safeRun(line, { policy, cwd })).stdout,
       "bash -c": () => rawSpawn(["bash", "-c", line], { cwd }),
+      ...(!/[|&']/.test(line) && { "Bun.spawn": () => rawSpawn(line.split(" "), { cwd }) }),
       // Its own `ls` lists in another order.
       ...(!line.startsWith("ls") && { "Bun.$": () => Bun.$`${{ raw: line }}`.cwd(cwd).text() }),
     },

@@ -74,7 +74,7 @@ test("imports point inward, and only the line layer has a dependency", () => {
   const RANKS = { core: 0, policy: 1, pwsh: 1, line: 2, sandbox: 3, ask: 4, tool: 4, http: 4, cli: 5 };
   const layerOf = (path) => /^\w+/.exec(path)[0];
   const wrong = SOURCES.flatMap(({ path, text }) =>
-    Array.from(text.matchAll(/(?:from |import\()"([^"\s]+)"[;)]/g), ([, target]) => target).flatMap(
+    Array.from(text.matchAll(/(?:from |import\(|require\()"([^"\s]+)"[;)]/g), ([, target]) => target).flatMap(
       (target) => {
         const [from, to] = [
           layerOf(path),

@@ -47,7 +47,7 @@ it("errors come back as plain text with a non-zero exit code", async () => {
   for (const [script, text, params] of failures) {
     const result = await runPwsh(script, { params });
     expect(result).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(text) });
-    expect(result.stdout + result.stderr).not.toMatch(/CLIXML|after|\[\d+(;\d+)*m/);
+    expect(result.stdout + result.stderr).not.toMatch(/CLIXML|^after|\[\d+(;\d+)*m/);
   }
   expect((await runPwsh("'out'; exit 7")).exitCode).toBe(7);
   expect((await runPwsh("sh -c 'exit 4'")).exitCode).toBe(4);

@@ -3,6 +3,7 @@ import { stdin } from "bun";
 
 import type { Limits, SpawnResult, StreamName } from "../core/types.js";
 import type { RunOptions } from "../line/options.js";
+import { runLine } from "../line/run/line.js";
 import { sessionOn } from "../line/session.js";
 import { PolicyError } from "../policy/decision.js";
 import type { Policy } from "../policy/policy.js";
@@ -48,8 +49,7 @@ export async function lineRunner(
 
 type Run = (line: string, options: RunOptions) => Promise<SpawnResult>;
 
-async function unconfined({ policy, timeoutMs, json, sharesStdin }: Wiring): Promise<Run> {
-  const { runLine } = await import("../line/run/line.js");
+function unconfined({ policy, timeoutMs, json, sharesStdin }: Wiring): Run {
   const inherited = [...(sharesStdin ? [0] : []), ...(json ? [] : [1, 2])];
   return sessionOn((line, options, state) => runLine(line, options, state, inherited), { policy, timeoutMs })
     .run;

@@ -4,17 +4,16 @@ import { basename, resolve } from "node:path";
 import { TEXT, validate } from "../core/validate.js";
 import { type Decision, PolicyError, type Refusal, refusal, UNKNOWN } from "../policy/decision.js";
 import { judge, judgePath } from "../policy/judge.js";
-import { realPath } from "../policy/paths.js";
+import { Resolver } from "../policy/paths.js";
 import { definePolicy, POLICY, type Policy } from "../policy/policy.js";
 import type { Verdict } from "../policy/verdict.js";
 import { builtInFor, withoutCommandPrefix } from "./builtins/index.js";
-import { Fields } from "./expand/fields.js";
-import { globBase } from "./expand/glob.js";
+import { Fields, globBase } from "./expand/fields.js";
 import { checkCommandName, IDENTIFIER } from "./names.js";
 import type { Subject } from "./options.js";
 import { type ParsedLine, parseLine } from "./parse/index.js";
 import type { Expression, Node, Redirect, Simple, Word } from "./parse/tree.js";
-import { type State, stateAt, Variables } from "./state.js";
+import { type State, stateAt, type Variables, variablesOf } from "./state.js";
 
 export interface Finding {
   refusal: Refusal;
@@ -31,9 +30,11 @@ export function checkLine(
 ): Decision {
   validate(options, { policy: POLICY, cwd: TEXT });
   const { cwd = ".", policy = definePolicy({ roots: [resolve(cwd)] }) } = options;
-  const state = stateAt(realPath(cwd) ?? resolve(cwd));
-  const { findings } = inspect(line, policy, state, new Variables(policy.environment(), state.variables), {
+  const resolver = new Resolver();
+  const state = stateAt(resolver.workingFolder(cwd) ?? resolve(cwd));
+  const { findings } = inspect(line, policy, state, variablesOf(policy, state), {
     needsNames: true,
+    resolver,
   });
   return findings[0]?.refusal ?? { allowed: true };
 }
@@ -44,11 +45,11 @@ export function inspect(
   policy: Policy,
   state: State,
   variables: Variables,
-  { needsNames = false, hasInput = false },
+  { needsNames = false, hasInput = false, resolver = new Resolver() },
 ): { body?: Node; findings: Finding[] } {
   try {
     const parsed = parseLine(line, policy.config.operators?.deny);
-    const inspector = new Inspector(policy, parsed, needsNames);
+    const inspector = new Inspector(policy, parsed, needsNames, resolver);
     inspector.visit(parsed.body, {
       cwd: state.cwd,
       logicalCwd: state.logicalCwd,
@@ -88,10 +89,12 @@ class Inspector {
   readonly #policy: Policy;
   readonly #assigned: ReadonlySet<string>;
   readonly #needsNames: boolean;
+  readonly #resolver: Resolver;
   #downloads = 0;
   #hasMoved = false;
 
-  constructor(policy: Policy, { assigned }: ParsedLine, needsNames: boolean) {
+  constructor(policy: Policy, { assigned }: ParsedLine, needsNames: boolean, resolver: Resolver) {
+    this.#resolver = resolver;
     this.#policy = policy;
     this.#assigned = assigned;
     this.#needsNames = needsNames;
@@ -172,6 +175,7 @@ class Inspector {
         stdin: place.hasInput || redirects.some(({ fd }) => fd === 0),
         isBuiltIn: builtIn !== undefined,
         needsName: this.#needsNames,
+        resolver: this.#resolver,
       });
       this.#redirects(redirects, place);
       this.#checkDownloads(
@@ -219,9 +223,14 @@ class Inspector {
       from !== undefined && !hasGlob && target !== "-" && !target.includes(UNKNOWN) && !args.includes("-P");
     const logicalCwd = isKnown ? resolve(from, target) : undefined;
     const argv = ["cd", logicalCwd ?? UNKNOWN];
-    this.#note(judge(this.#policy, argv, { cwd: undefined, isBuiltIn: true }), argv, place, true);
+    this.#note(
+      judge(this.#policy, argv, { cwd: undefined, isBuiltIn: true, resolver: this.#resolver }),
+      argv,
+      place,
+      true,
+    );
     this.#hasMoved = true;
-    Object.assign(place, { logicalCwd, cwd: logicalCwd && realPath(logicalCwd) });
+    Object.assign(place, { logicalCwd, cwd: logicalCwd && this.#resolver.workingFolder(logicalCwd) });
   }
 
   #declare([command, ...args]: readonly string[], { variables }: Place): void {
@@ -246,7 +255,7 @@ class Inspector {
           redirect.operator,
           redirect.operator === "<" ? "read" : "write",
           text,
-          place.cwd,
+          { cwd: place.cwd, resolver: this.#resolver },
         );
         this.#note(verdict, [redirect.operator, text], place, !pattern);
       }
@@ -267,7 +276,12 @@ class Inspector {
     for (const { pattern } of fields.all) {
       const folder = pattern && globBase(pattern);
       if (folder)
-        this.#note(judgePath(this.#policy, "*", "read", folder, place.cwd), ["*", folder], place, true);
+        this.#note(
+          judgePath(this.#policy, "*", "read", folder, { cwd: place.cwd, resolver: this.#resolver }),
+          ["*", folder],
+          place,
+          true,
+        );
     }
     return fields.all;
   }

@@ -1,4 +1,5 @@
 import type { Env } from "../core/types.js";
+import type { Policy } from "../policy/policy.js";
 import { checkVariable } from "./names.js";
 import { withinLimit } from "./refusals.js";
 
@@ -28,11 +29,17 @@ export const stateAt = (cwd: string): State => ({
   ],
 });
 
+export function variablesOf(policy: Policy, state: State): Variables {
+  // Most checks never need it.
+  let environment: Env | undefined;
+  return new Variables(() => (environment ??= policy.environment()), state.variables);
+}
+
 export class Variables {
-  readonly #environment: Env;
+  readonly #environment: () => Env;
   readonly own: Map<string, Variable>;
 
-  constructor(environment: Env, own: Iterable<[string, Variable]>) {
+  constructor(environment: () => Env, own: Iterable<[string, Variable]>) {
     this.#environment = environment;
     this.own = new Map(own);
   }
@@ -58,6 +65,7 @@ export class Variables {
   get changes(): Env {
     const changes: Record<string, string | undefined> = Object.create(null);
     for (const [name, variable] of this.own) {
+      if (name === "PWD" || name === "OLDPWD") continue;
       const value = variable.isExported ? variable.value : undefined;
       // Losing a variable gives a command no new power, unless the loss changes where programs are found.
       if (value !== this.#inherited(name) && (value !== undefined || name === "PATH")) changes[name] = value;
@@ -66,7 +74,7 @@ export class Variables {
   }
 
   get exported(): Env {
-    const env = { ...this.#environment };
+    const env = { ...this.#environment() };
     for (const [name, { value, isExported }] of this.own) {
       if (isExported && value !== undefined) env[name] = value;
       else if (name in env) delete env[name];
@@ -79,6 +87,7 @@ export class Variables {
   }
 
   #inherited(name: string): string | undefined {
-    return Object.hasOwn(this.#environment, name) ? this.#environment[name] : undefined;
+    const environment = this.#environment();
+    return Object.hasOwn(environment, name) ? environment[name] : undefined;
   }
 }

@@ -1,5 +1,5 @@
 import { type OptionTable, optionTable, readArgv, type Reading, type UsedOption } from "./argv.js";
-import { CATALOGUE } from "./catalogue/index.js";
+import { entryFor } from "./catalogue/index.js";
 import { type Entry, lookUp } from "./entry.js";
 
 /** An argv as its program reads it. */
@@ -19,7 +19,7 @@ export function readCommand(name: string, argv: readonly string[], learned?: Opt
   const words = [name];
   const entries: Entry[] = [];
   let options: UsedOption[] = [];
-  for (let entry = lookUp(CATALOGUE, name), argumentsAt = 1; ;) {
+  for (let entry = entryFor(name), argumentsAt = 1; ;) {
     if (entry) entries.push(entry);
     const own = optionTable(entry?.options ?? "");
     const table = learned && !entry?.subcommands ? merged(own, learned) : own;

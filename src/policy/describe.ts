@@ -1,4 +1,4 @@
-import { CATALOGUE } from "./catalogue/index.js";
+import { wholeCatalogue } from "./catalogue/index.js";
 import type { Capability } from "./config.js";
 import type { Catalogue } from "./entry.js";
 import type { Policy } from "./policy.js";
@@ -26,7 +26,7 @@ export function describePolicy(policy: Policy): string {
     ...line("Not granted", all.filter(([name]) => !policy.grants(name as Capability)).map(meaning)),
     ...line("Paths must stay inside", roots),
     ...capabilities.flatMap((each) =>
-      each === "exec" ? [] : line(`Programs under ${each}`, needing(each, CATALOGUE).filter(isUsable)),
+      each === "exec" ? [] : line(`Programs under ${each}`, needing(each, wholeCatalogue()).filter(isUsable)),
     ),
     ...line("Also allowed", commands?.allow),
     ...line("Forbidden commands", commands?.deny),

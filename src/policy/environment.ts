@@ -23,7 +23,7 @@ const HARMLESS: readonly (readonly [name: RegExp, value: RegExp])[] = [
   [/^TZ$/, /^(\w[\w/+:-]*)?$/],
   [/^(TERM|COLUMNS|LINES|CI|NO_COLOR|FORCE_COLOR|CLICOLOR|CLICOLOR_FORCE)$/, /^[\w-]*$/],
   [/^(GIT_)?PAGER$/, /^(cat)?$/],
-  [/^(PWD|OLDPWD|TIME_STYLE|GREP_COLORS?|LS_COLORS|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))$/, /^/],
+  [/^(TIME_STYLE|GREP_COLORS?|LS_COLORS|GIT_(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))$/, /^/],
 ];
 
 /** A value of undefined is one that is not known yet. */

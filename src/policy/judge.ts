@@ -22,9 +22,9 @@ export function judgePath(
   actor: string,
   role: "read" | "write",
   path: string,
-  cwd?: string,
+  setting: Setting,
 ): Verdict {
-  const verdict = new Verdict(policy, { cwd });
+  const verdict = new Verdict(policy, setting);
   new Access(verdict, actor, resolveCwd(verdict)).path(role, path);
   return verdict;
 }
@@ -32,7 +32,7 @@ export function judgePath(
 function resolveCwd(verdict: Verdict): string | undefined {
   const { cwd } = verdict.setting;
   if (cwd === undefined) return undefined;
-  const resolved = verdict.resolver.resolve(cwd, cwd.startsWith("/") ? "/" : process.cwd());
+  const resolved = verdict.resolver.workingFolder(cwd);
   if (resolved === undefined) verdict.refuse(refusal("path", cwd, "cannot be followed to one folder"));
   return resolved;
 }

@@ -34,9 +34,17 @@ function lookUp(path: string): string | null | undefined {
   }
 }
 
-/** Resolves paths as the kernel does. It remembers folders, so it serves one check and no more. */
+/** Resolves paths as the kernel does. It remembers folders, so it serves only while no command runs. */
 export class Resolver {
   readonly #folders = new Map<string, string | null | undefined>();
+
+  #cwd: [given: string, resolved: string | undefined] | undefined;
+
+  workingFolder(cwd: string): string | undefined {
+    if (this.#cwd?.[0] !== cwd)
+      this.#cwd = [cwd, this.resolve(`${cwd}/`, cwd.startsWith("/") ? "/" : process.cwd())];
+    return this.#cwd[1];
+  }
 
   /** `from` is already resolved. A path need not exist. Undefined when it cannot be followed. */
   resolve(path: string, from: string, followLast = true): string | undefined {

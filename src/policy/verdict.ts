@@ -17,6 +17,8 @@ export interface Setting {
   /** A command whose name is not known yet counts as one that the policy does not understand. */
   needsName?: boolean | undefined;
   learned?: Learned | undefined;
+  /** For checks in a row to share their look-ups. */
+  resolver?: Resolver | undefined;
 }
 
 /** What a layer knows of a command beyond the catalogue, for the user's rules to go by. */
@@ -33,7 +35,7 @@ export type Probe = (argv: readonly string[], cwd: string, env?: Env) => Promise
 export class Verdict {
   readonly policy: Policy;
   readonly setting: Setting;
-  readonly resolver = new Resolver();
+  readonly resolver: Resolver;
   refusal: Refusal | undefined;
   /** Destructive commands and the user's own bans are not open to approval. */
   isFinal = false;
@@ -54,6 +56,7 @@ export class Verdict {
   constructor(policy: Policy, setting: Setting) {
     this.policy = policy;
     this.setting = setting;
+    this.resolver = setting.resolver ?? new Resolver();
   }
 
   get decision(): Decision {

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 
 import { readHelp } from "../../src/http/help.js";
 import { optionTable } from "../../src/policy/argv.js";
-import { CATALOGUE } from "../../src/policy/catalogue/index.js";
+import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
 import { testWith } from "../support.js";
 
 /** `=` marks a value, and `?` an optional one. */
@@ -81,7 +81,7 @@ for (const command of [
       readHelp(help).flatMap((flag) => flag.spellings.map((spelling) => [spelling, flag])),
     );
     const documented = [
-      ...optionTable((CATALOGUE[name].subcommands?.[args[0]] ?? CATALOGUE[name]).options),
+      ...optionTable((wholeCatalogue()[name].subcommands?.[args[0]] ?? CATALOGUE[name]).options),
     ].filter(([spelling]) =>
       new RegExp(`^ {0,8}(\\S+, +)*${RegExp.escape(spelling)}(?![\\w.-])`, "m").test(
         help.replaceAll("[no-]", ""),

@@ -5,7 +5,7 @@ import { realpathSync } from "node:fs";
 import * as fc from "fast-check";
 
 import { optionTable } from "../../src/policy/argv.js";
-import { CATALOGUE } from "../../src/policy/catalogue/index.js";
+import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
 import { PolicyError } from "../../src/policy/index.js";
 import { spawnContract } from "../core/contract.js";
 import { rejection, scratch, SCRATCH_ROOT, snapshot, testWith, withEnv } from "../support.js";
@@ -41,7 +41,7 @@ describe("under read, no allowed option changes a file or shows the marker", () 
   const isRunnable = ([name, { needs = "read", subcommands }]) =>
     needs === "read" && !subcommands && Bun.which(name);
 
-  for (const [name, entry] of Object.entries(CATALOGUE).filter(isRunnable)) {
+  for (const [name, entry] of Object.entries(wholeCatalogue()).filter(isRunnable)) {
     test(name, async () => {
       // An option whose arity is wrong in the catalogue would turn `leak` into an operand.
       const tails = ["a.txt", "leak", "1 a.txt", "1 leak", ". .", "dangling a.txt", "a.txt b.txt"];

@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { appendFileSync, existsSync, mkdirSync, utimesSync, writeFileSync } from "node:fs";
 
 import { optionTable } from "../../src/policy/argv.js";
-import { CATALOGUE } from "../../src/policy/catalogue/index.js";
+import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
 import { git, rejection, snapshot } from "../support.js";
 import { MARKER, tree } from "./tree.js";
 
@@ -49,7 +49,7 @@ test("under read, git gives its own answers and leaves .git untouched", async ()
 describe("under read, no allowed option changes the repository or shows the marker", () => {
   const { base, run, verdict } = repository();
   const before = snapshot(base);
-  for (const [name, { needs, options }] of Object.entries(CATALOGUE.git.subcommands)) {
+  for (const [name, { needs, options }] of Object.entries(wholeCatalogue().git.subcommands)) {
     if (needs) continue;
     test(`git ${name}`, async () => {
       const lines = ["", ...optionTable(options ?? "").keys()]

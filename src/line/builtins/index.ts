@@ -1,77 +1,38 @@
-import { UNKNOWN } from "../../policy/decision.js";
-import { statOf } from "../../policy/paths.js";
-import { isOtherBuiltIn, KEYWORD } from "../names.js";
-import { unsupported } from "../refusals.js";
-import { write } from "../run/io.js";
-import { findOnPath } from "../run/program.js";
-import type { BuiltIn, Invocation } from "./built-in.js";
-import { cd, pwd } from "./folder.js";
-import { echo, printf } from "./print.js";
-import { read } from "./read.js";
-import { exit, exportVariables, jump, set, unset } from "./settings.js";
-import { test } from "./test.js";
-import { xargs } from "./xargs.js";
+import type { BuiltIn } from "./built-in.js";
 
-/** `command -v` and `type`. */
-function describer(name: string, forms: RegExp): BuiltIn {
-  const validate = (args: readonly string[]): void => {
-    const option = args.find(
-      (arg, index) => arg.startsWith("-") && !arg.includes(UNKNOWN) && (index > 0 || !forms.test(arg)),
-    );
-    if (option) unsupported(`${name} ${option}`, "a rare option", "use command -v");
-  };
-  const run = async ({ shell, args, streams }: Invocation): Promise<number> => {
-    validate(args);
-    const option = args[0]?.startsWith("-") ? args[0] : undefined;
-    const words = option ? args.slice(1) : args;
-    let found = 0;
-    for (const word of words) {
-      if (word.includes("/")) await shell.permitListing(word);
-      const isBuiltIn = (word !== "xargs" && BUILT_INS.has(word)) || isOtherBuiltIn(word);
-      const kind = option === "-P" ? "file" : KEYWORD.test(word) ? "keyword" : isBuiltIn ? "builtin" : "file";
-      const path = kind === "file" ? findOnPath(shell, word) : word;
-      const stats = path && statOf(shell.pathTo(path));
-      if (!path || (kind === "file" && !(stats && stats.isFile() && stats.mode & 0o111))) {
-        if (!option) await shell.fail(streams, `type: ${word}: not found`);
-        continue;
-      }
-      const isHashed = shell.hashed.includes(word) && path !== word;
-      const sentence = `${word} is ${kind !== "file" ? `a shell ${kind}` : isHashed ? `hashed (${path})` : path}`;
-      const answer = option === "-t" ? kind : option ? path : sentence;
-      if (option !== "-p" || kind === "file") await write(shell.job, streams[1], `${answer}\n`);
-      found++;
-    }
-    return Number(found < (name === "type" ? words.length : Math.min(words.length, 1)));
-  };
-  return { validate, run };
-}
-
-const BUILT_INS: ReadonlyMap<string, BuiltIn> = new Map(
-  Object.entries<BuiltIn>({
-    ":": { run: () => 0 },
-    true: { run: () => 0 },
-    false: { run: () => 1 },
-    "[": test("["),
-    test: test("test"),
-    break: jump("break"),
-    continue: jump("continue"),
-    command: describer("command", /^-v$/),
-    type: describer("type", /^-[tpP]$/),
-    export: exportVariables,
-    cd,
-    echo,
-    exit,
-    printf,
-    pwd,
-    read,
-    set,
-    unset,
-    xargs,
+/** Each is loaded at its first use, since most lines have none and a CLI call pays for every file. */
+const LOADERS: ReadonlyMap<string, () => BuiltIn> = new Map(
+  Object.entries({
+    ":": () => ({ run: () => 0 }),
+    true: () => ({ run: () => 0 }),
+    false: () => ({ run: () => 1 }),
+    "[": () => require("./test.js").test("["),
+    test: () => require("./test.js").test("test"),
+    break: () => require("./settings.js").jump("break"),
+    continue: () => require("./settings.js").jump("continue"),
+    exit: () => require("./settings.js").exit,
+    export: () => require("./settings.js").exportVariables,
+    set: () => require("./settings.js").set,
+    unset: () => require("./settings.js").unset,
+    cd: () => require("./folder.js").cd,
+    pwd: () => require("./folder.js").pwd,
+    command: () => require("./describe.js").command,
+    type: () => require("./describe.js").type,
+    echo: () => require("./print.js").echo,
+    printf: () => require("./print.js").printf,
+    read: () => require("./read.js").read,
+    xargs: () => require("./xargs.js").xargs,
   }),
 );
 
+const loaded = new Map<string, BuiltIn>();
+
+export const isBuiltInName = (name: string): boolean => LOADERS.has(name);
+
 export function builtInFor(argv: readonly string[]): BuiltIn | undefined {
-  const builtIn = BUILT_INS.get(argv[0]!);
+  const name = argv[0]!;
+  if (isBuiltInName(name) && !loaded.has(name)) loaded.set(name, LOADERS.get(name)!());
+  const builtIn = loaded.get(name);
   return builtIn?.accepts?.(argv.slice(1)) === false ? undefined : builtIn;
 }
 

@@ -53,3 +53,12 @@ export class Fields {
     this.#mayBePattern ||= !isQuoted && /[*?[]/.test(text);
   }
 }
+
+export const unescapePattern = (pattern: string): string => pattern.replace(/\\([^])/g, "$1");
+
+/** The folder that a glob lists first. */
+export function globBase(pattern: string): string {
+  const components = pattern.split("/");
+  const count = components.findIndex(isPattern);
+  return count <= 0 ? "." : `${unescapePattern(components.slice(0, count).join("/"))}/`;
+}

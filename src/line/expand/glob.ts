@@ -3,18 +3,9 @@ import { lstatSync } from "node:fs";
 import { listFolder, statOf, UNDECODABLE } from "../../policy/paths.js";
 import { unsupported, withinLimit } from "../refusals.js";
 import type { Shell } from "../run/shell.js";
-import { isPattern } from "./fields.js";
+import { isPattern, unescapePattern } from "./fields.js";
 import { Pattern } from "./pattern.js";
 import { isAscii, toBytes, Units } from "./text.js";
-
-const unescapePattern = (pattern: string): string => pattern.replace(/\\([^])/g, "$1");
-
-/** The folder that a glob lists first. */
-export function globBase(pattern: string): string {
-  const components = pattern.split("/");
-  const count = components.findIndex(isPattern);
-  return count <= 0 ? "." : `${unescapePattern(components.slice(0, count).join("/"))}/`;
-}
 
 /** The paths that match, in bash's order. Each folder is judged before it is listed. */
 export async function glob(shell: Shell, pattern: string): Promise<string[]> {

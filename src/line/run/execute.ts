@@ -1,4 +1,4 @@
-import { close, openPipe, type Pipe } from "../../core/libc.js";
+import { close, enlargePipe, openPipe, type Pipe } from "../../core/libc.js";
 import { Expander } from "../expand/expander.js";
 import type { Node } from "../parse/tree.js";
 import { Exit, ExpansionError, Jump } from "./control.js";
@@ -8,6 +8,9 @@ import type { Shell } from "./shell.js";
 import { runSimple } from "./simple.js";
 
 type Of<Type> = Extract<Node, { type: Type }>;
+
+/** A pipeline that lasts this long may be moving bulk data, which larger pipes speed up. */
+const LONG_PIPELINE_MS = 10;
 
 /** Runs `body` until it ends or exits. `bash -c` gives 127 for a failed expansion, and its subshells give 1. */
 export async function runInSubshell(
@@ -147,16 +150,22 @@ async function runPipeline(shell: Shell, stages: readonly Node[], streams: Strea
     for (const { read, write } of pipes) [read, write].forEach(close);
     throw error;
   }
+  const open = new Set(pipes.map(({ read }) => read));
+  const enlarging = setTimeout(() => open.forEach(enlargePipe), LONG_PIPELINE_MS);
   const statuses = await Promise.all(
     stages.map((stage, index) => {
       const [input, output] = [pipes[index - 1]?.read, pipes[index]?.write];
       const own = streams.with(0, input ?? streams[0]).with(1, output ?? streams[1]);
       return shell.concurrently(
         () => runInSubshell(shell.fork(), stage, own, stage.type === "simple" ? 127 : 1),
-        () => [input, output].forEach((fd) => fd !== undefined && close(fd)),
+        () => {
+          open.delete(input!);
+          for (const fd of [input, output]) if (fd !== undefined) close(fd);
+        },
       );
     }),
   );
+  clearTimeout(enlarging);
   if (statuses.includes(undefined)) shell.job.throwIfStopped();
   return (shell.options.pipefail ? statuses.findLast(Boolean) : statuses.at(-1)) ?? 0;
 }

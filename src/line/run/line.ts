@@ -8,11 +8,11 @@ import type { Policy } from "../../policy/policy.js";
 import { inspect } from "../check.js";
 import type { RunOptions } from "../options.js";
 import { unsupported } from "../refusals.js";
-import { type State, Variables } from "../state.js";
+import { type State, variablesOf } from "../state.js";
 import { runInSubshell } from "./execute.js";
 import { Gate } from "./gate.js";
 import { Scope } from "./scope.js";
-import { Shell } from "./shell.js";
+import { newLine, Shell } from "./shell.js";
 
 /** The line's `inherited` descriptors are the host's own, in place of `stdin` and the captures. */
 export async function runLine(
@@ -24,12 +24,8 @@ export async function runLine(
   const { policy, stdin } = options;
   const job = new Job(options);
   const gate = new Gate(job, options);
-  const variables = new Variables(policy.environment(), state.variables);
-  const shell = new Shell(
-    { job, policy, gate, background: [], running: 0, yieldAt: performance.now() + 4 },
-    state,
-    variables,
-  );
+  const variables = variablesOf(policy, state);
+  const shell = new Shell(newLine(job, policy, gate), state, variables);
   const scope = new Scope(
     [undefined, job.stdout, job.stderr].map((own, fd) => (inherited.includes(fd) ? fd : own)),
   );
@@ -41,7 +37,10 @@ export async function runLine(
         "a system whose C library cannot be opened",
         "use safeSpawn or policy.spawn",
       );
-    const { body, findings } = inspect(line, policy, state, variables, { hasInput: stdin !== undefined });
+    const { body, findings } = inspect(line, policy, state, variables, {
+      hasInput: stdin !== undefined,
+      resolver: shell.line.resolver,
+    });
     if (findings.length > 0) await gate.settle(findings);
     if (!statOf(state.cwd)?.isDirectory() && !/^\s*cd\s/.test(line))
       throw failedStart(line.slice(0, 100), "", state.cwd, "ENOENT");

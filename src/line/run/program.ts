@@ -2,7 +2,7 @@ import { SpawnError } from "../../core/errors.js";
 import { hostSearchPath } from "../../core/find.js";
 import { type Exit, launch } from "../../core/launch.js";
 import { judge } from "../../policy/judge.js";
-import { statOf } from "../../policy/paths.js";
+import { Resolver, statOf } from "../../policy/paths.js";
 import { guarded, locate, prepare } from "../../policy/spawn.js";
 import { unsupported } from "../refusals.js";
 import { type Streams, write } from "./io.js";
@@ -49,6 +49,7 @@ export async function withProgram<Result>(
       }
     });
   } finally {
+    line.resolver = new Resolver();
     for (const cleanUp of verdict.cleanups) cleanUp();
   }
 }

@@ -3,6 +3,7 @@ import type { Job } from "../../core/job.js";
 import { launch } from "../../core/launch.js";
 import type { Env } from "../../core/types.js";
 import { judgePath } from "../../policy/judge.js";
+import { Resolver } from "../../policy/paths.js";
 import type { Policy } from "../../policy/policy.js";
 import { withinLimit } from "../refusals.js";
 import { type State, Variables } from "../state.js";
@@ -20,7 +21,19 @@ export interface Line {
   background: Promise<void>[];
   running: number;
   yieldAt: number;
+  /** For built-ins. It is replaced whenever the files may have changed. */
+  resolver: Resolver;
 }
+
+export const newLine = (job: Job, policy: Policy, gate: Gate): Line => ({
+  job,
+  policy,
+  gate,
+  background: [],
+  running: 0,
+  yieldAt: performance.now() + TIME_SLICE_MS,
+  resolver: new Resolver(),
+});
 
 /** The state of one shell or subshell. */
 export class Shell {
@@ -73,6 +86,7 @@ export class Shell {
     if (performance.now() > this.line.yieldAt) {
       await new Promise(setImmediate);
       this.line.yieldAt = performance.now() + TIME_SLICE_MS;
+      this.line.resolver = new Resolver();
     }
     this.job.throwIfStopped();
   }
@@ -102,19 +116,15 @@ export class Shell {
   }
 
   async permitRedirect(operator: string, file: string): Promise<void> {
-    const verdict = judgePath(
-      this.line.policy,
-      operator,
-      operator === "<" ? "read" : "write",
-      file,
-      this.cwd,
-    );
+    const verdict = judgePath(this.line.policy, operator, operator === "<" ? "read" : "write", file, {
+      cwd: this.cwd,
+    });
     await this.line.gate.pass(verdict, { argv: [operator, file], cwd: this.cwd });
   }
 
   async permitListing(folder: string): Promise<void> {
     await this.breathe();
-    const verdict = judgePath(this.line.policy, "*", "read", folder, this.cwd);
+    const verdict = judgePath(this.line.policy, "*", "read", folder, { cwd: this.cwd });
     if (verdict.refusal) await this.line.gate.pass(verdict, { argv: ["*", folder], cwd: this.cwd });
   }
 

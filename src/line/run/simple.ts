@@ -56,8 +56,9 @@ async function runCommand(
   if (own !== shell && builtIn.changesShell)
     unsupported(argv[0]!, "a built-in with an assignment before it", "assign first");
   if (!builtIn.judgesItself) {
-    const verdict = judge(shell.line.policy, argv, { cwd: shell.cwd, isBuiltIn: true, stdin: hasInput });
-    await shell.line.gate.pass(verdict, { argv, cwd: shell.cwd });
+    const { policy, gate, resolver } = shell.line;
+    const verdict = judge(policy, argv, { cwd: shell.cwd, isBuiltIn: true, stdin: hasInput, resolver });
+    await gate.pass(verdict, { argv, cwd: shell.cwd });
   }
   if (redirects.length > 0 && !(await scope.redirect(redirects, new Expander(shell, scope)))) return 1;
   return builtIn.run({ shell: own, args: argv.slice(1), streams: scope.streams, separators });

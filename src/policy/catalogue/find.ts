@@ -53,7 +53,10 @@ function commandFor({ argv }: Call, { index }: UsedOption, paths: readonly strin
 
 /** Judges a command apart, since guards such as git's cannot be put in place for each file. */
 function judgeCommand(call: Call, action: UsedOption, paths: readonly string[]): Verdict {
-  const verdict = new Verdict(call.verdict.policy, call.verdict.setting);
+  const verdict = new Verdict(call.verdict.policy, {
+    ...call.verdict.setting,
+    resolver: call.verdict.resolver,
+  });
   const argv = commandFor(call, action, paths);
   call.wraps(action.index + 1, argv, verdict);
   if (verdict.refusal) call.verdict.refuse(verdict.refusal, verdict.isFinal);

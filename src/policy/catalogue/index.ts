@@ -1,22 +1,24 @@
-import type { Catalogue } from "../entry.js";
-import { ARCHIVES } from "./archives.js";
-import { FILES } from "./files.js";
-import { find } from "./find.js";
-import { git } from "./git.js";
-import { NETWORK } from "./network.js";
-import { SYSTEM } from "./system.js";
-import { TEXT } from "./text.js";
-import { WRAPPERS } from "./wrappers.js";
-import { WRITERS } from "./writers.js";
+import { type Catalogue, type Entry, lookUp } from "../entry.js";
 
-export const CATALOGUE: Catalogue = {
-  ...TEXT,
-  ...FILES,
-  find,
-  ...SYSTEM,
-  ...WRITERS,
-  ...ARCHIVES,
-  git,
-  ...NETWORK,
-  ...WRAPPERS,
-};
+/** The commonest come first. A part is loaded only when a name is in none before it. */
+const PARTS: readonly (() => Catalogue)[] = [
+  () => require("./text.js").TEXT,
+  () => require("./files.js").FILES,
+  () => require("./system.js").SYSTEM,
+  () => require("./wrappers.js").WRAPPERS,
+  () => ({ find: require("./find.js").find }),
+  () => ({ git: require("./git.js").git }),
+  () => require("./writers.js").WRITERS,
+  () => require("./archives.js").ARCHIVES,
+  () => require("./network.js").NETWORK,
+];
+
+const loaded: Record<string, Entry> = {};
+let loadedParts = 0;
+
+export function entryFor(name: string): Entry | undefined {
+  while (loadedParts < PARTS.length && !lookUp(loaded, name)) Object.assign(loaded, PARTS[loadedParts++]!());
+  return lookUp(loaded, name);
+}
+
+export const wholeCatalogue = (): Catalogue => Object.assign({}, ...PARTS.map((load) => load()));
