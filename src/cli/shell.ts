@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 
-import { isIncomplete } from "../line/parse/index.js";
+import { awaitedBy } from "../line/parse/unfinished.js";
 import { describePolicy } from "../policy/describe.js";
 import { flag, milliseconds, parse, policyFrom, SHARED_HELP, text } from "./options.js";
 import { complain, UsageError } from "./output.js";
@@ -52,6 +52,7 @@ export async function main(args: string[]): Promise<number> {
   });
   let isClosed = false;
   let unfinished = "";
+  let awaited: string | undefined;
   let status = 0;
 
   const showPrompt = (): void => {
@@ -96,11 +97,17 @@ export async function main(args: string[]): Promise<number> {
   for await (const typed of input) {
     if (expiry.aborted) break;
     const line = unfinished + (unfinished ? typed : typed.replace(/^\uFEFF/, ""));
-    unfinished = isIncomplete(line) ? `${line}\n` : "";
+    // Parsing it all again at each line of a long heredoc would take quadratic time.
+    if (!unfinished || typed.includes(awaited!)) awaited = awaitedBy(line);
+    unfinished = awaited === undefined ? "" : `${line}\n`;
+    if (unfinished) {
+      showPrompt();
+      continue;
+    }
     const answer = answers.get(line.trim());
     if (answer) console.log(answer());
-    else if (!unfinished && line.trim() !== "") status = await runAtTerminal(line);
-    if (!unfinished && /^\s*exit(\s+\S+)?\s*;?\s*$/.test(line)) break;
+    else if (line.trim() !== "") status = await runAtTerminal(line);
+    if (/^\s*exit(\s+\S+)?\s*;?\s*$/.test(line)) break;
     showPrompt();
   }
   if (unfinished && !expiry.aborted) status = await run(unfinished);

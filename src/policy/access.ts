@@ -75,13 +75,16 @@ export class Access {
     if (role !== "chdir" && !this.grants(capability)) {
       this.need(capability, word, `would be ${writes ? "written" : "read"} by ${quote(this.actor)}, which `);
     }
-    if (role === "chdir") this.cwd = this.#locate(word, path);
-    else if (this.#locate(word, path) === undefined) return undefined;
-    else if (writes) this.#checkWritable(word, path!, role === "remove");
-    else if (ENVIRONMENT_FILE.test(path!) || (role === "tree" && ABOVE_ENVIRONMENT_FILE.test(path!))) {
+    const inside = this.#locate(word, path);
+    if (role === "chdir") return (this.cwd = inside);
+    if (inside === undefined) return undefined;
+    if (writes) this.#checkWritable(word, inside, role === "remove");
+    // A move to another file system is a copy.
+    const reachesBelow = role === "tree" || role === "remove";
+    if (ENVIRONMENT_FILE.test(inside) || (reachesBelow && ABOVE_ENVIRONMENT_FILE.test(inside))) {
       this.need("env", word, "holds the environment of processes, so reading it ");
     }
-    return role === "chdir" ? this.cwd : path;
+    return inside;
   }
 
   #locate(word: string, path: string | undefined): string | undefined {

@@ -81,7 +81,7 @@ for (const command of [
       readHelp(help).flatMap((flag) => flag.spellings.map((spelling) => [spelling, flag])),
     );
     const documented = [
-      ...optionTable((wholeCatalogue()[name].subcommands?.[args[0]] ?? CATALOGUE[name]).options),
+      ...optionTable((wholeCatalogue()[name].subcommands?.[args[0]] ?? wholeCatalogue()[name]).options),
     ].filter(([spelling]) =>
       new RegExp(`^ {0,8}(\\S+, +)*${RegExp.escape(spelling)}(?![\\w.-])`, "m").test(
         help.replaceAll("[no-]", ""),

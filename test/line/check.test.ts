@@ -4,7 +4,7 @@ import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 
 import { checkLine } from "../../src/line/index.js";
-import { isIncomplete } from "../../src/line/parse/index.js";
+import { awaitedBy } from "../../src/line/parse/unfinished.js";
 import { EVERYTHING, tree } from "../policy/tree.js";
 
 const { root, policy } = tree();
@@ -157,6 +157,8 @@ test("an unsupported form is named, with a hint where there is one", () => {
 });
 
 test("a prompt can tell an unfinished line from a broken one", () => {
+  const isIncomplete = (line) => awaitedBy(line) !== undefined;
+  expect(["cat <<'END'\na", 'echo "a', "while true; do", "ls |"].map(awaitedBy)).toEqual(["END", '"', "done", ""]);
   const unfinished = [
     "echo 'a",
     "ls |",

@@ -57,6 +57,7 @@ export function lineContract(runUnder, declare = test) {
       "echo -oout | xargs sort",
       "f=leak; cat <$f",
       "cat l*k",
+      "diff -rN /dev/stdin sub <.",
       "d=away; echo $d/*",
       "d=away; cd $d",
     ];

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "bun:test";
-import { appendFileSync, existsSync, mkdirSync, utimesSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 
 import { optionTable } from "../../src/policy/argv.js";
 import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
@@ -35,6 +35,7 @@ test("under read, git gives its own answers and leaves .git untouched", async ()
     "diff --name-only",
     "diff HEAD",
     "describe --always --dirty",
+    "rev-parse --git-dir",
     "-C sub log -p",
     "config --list",
   ];
@@ -139,6 +140,19 @@ test("a repository made of plain files gets the same scrutiny", async () => {
   git(root, "-C fake config core.bare false", "-C fake config core.worktree ../../outside");
   expect((await rejection(run("git -C fake status"))).code).toBe("path");
   expect(wasStarted()).toBe(false);
+});
+
+test("a config that commands could swap, or that is not a plain file, is refused", async () => {
+  const { root, run } = repository();
+  git(root, "clone -q --bare . fake");
+  expect((await rejection(run("git -C fake log", WRITE))).reason).toContain("may write");
+  rmSync(`${root}/fake/config`);
+  symlinkSync("/dev/stdin", `${root}/fake/config`);
+  expect((await rejection(run("git -C fake log"))).reason).toContain("cannot read");
+  for (const common of ["..\0x", "/dev/stdin"]) {
+    writeFileSync(`${root}/.git/commondir`, common);
+    expect((await rejection(run("git log", { roots: ["/"] }))).reason).toContain("cannot");
+  }
 });
 
 test("with write, git commits, unless a hook or a signer would run", async () => {

@@ -39,24 +39,6 @@ export function parseLine(line: string, deniedOperators: readonly string[] = [])
   }
 }
 
-/** Whether more text could complete the line, as a prompt needs to know. */
-export function isIncomplete(line: string): boolean {
-  try {
-    // A word on the next line joins this one only after a backslash.
-    return /\\$/.test(line)
-      ? parse(`${line}\nx`).commands.length === parse(line).commands.length
-      : !parseLine(line);
-  } catch (error) {
-    const wantsMore = /: (unterminated |expected .* to close |expected ('do'|'then'|command))/;
-    const { errors = [] } = parse(line);
-    const isAtEnd = errors.every(
-      ({ message, pos }) =>
-        pos >= line.trimEnd().length || !/^unexpected|^expected command after/.test(message),
-    );
-    return error instanceof PolicyError && error.code === "syntax" && wantsMore.test(error.reason) && isAtEnd;
-  }
-}
-
 class Lowering implements Context {
   readonly assigned = new Set<string>();
   readonly #denied: readonly string[];

@@ -1,7 +1,7 @@
 import type { Job } from "../../core/job.js";
 import { type Decision, PolicyError, type Refusal } from "../../policy/decision.js";
 import type { Verdict } from "../../policy/verdict.js";
-import type { Finding } from "../check.js";
+import type { Finding } from "../inspector.js";
 import type { RunOptions, Subject } from "../options.js";
 
 /** Where every verdict of a line ends up: logged, put to `approve` if need be, and enforced. */
@@ -43,6 +43,7 @@ export class Gate {
     const isApproved =
       !isFinal && approve && (await this.#job.wait(approve({ ...refusal }, copyOf(subject)))) === true;
     if (!isApproved) throw new PolicyError(refusal);
+    this.#job.throwIfStopped();
   }
 
   #log(decision: Decision, subject: Subject): Promise<unknown> {

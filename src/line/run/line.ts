@@ -1,3 +1,4 @@
+import { SpawnError } from "../../core/errors.js";
 import { failedStart } from "../../core/find.js";
 import { Job } from "../../core/job.js";
 import { hasLibc } from "../../core/libc.js";
@@ -22,6 +23,7 @@ export async function runLine(
   inherited: readonly number[] = [],
 ): Promise<SpawnResult> {
   const { policy, stdin } = options;
+  const excerpt = line.slice(0, 100);
   const job = new Job(options);
   const gate = new Gate(job, options);
   const variables = variablesOf(policy, state);
@@ -43,7 +45,7 @@ export async function runLine(
     });
     if (findings.length > 0) await gate.settle(findings);
     if (!statOf(state.cwd)?.isDirectory() && !/^\s*cd\s/.test(line))
-      throw failedStart(line.slice(0, 100), "", state.cwd, "ENOENT");
+      throw failedStart(excerpt, "", state.cwd, "ENOENT");
     if (stdin !== undefined) scope.provide(job, stdin);
     const status = await shell.concurrently(() => runInSubshell(shell, body!, scope.streams, 127));
     for (const ended of shell.line.background) await ended;
@@ -55,6 +57,8 @@ export async function runLine(
     shell.status = result.exitCode;
     return result;
   } catch (error) {
+    const isOutOfDescriptors = (error as ErrnoException | undefined)?.code === "EMFILE";
+    if (isOutOfDescriptors && !(error instanceof SpawnError)) throw failedStart(excerpt, "", undefined, "EMFILE");
     if (!(error instanceof PolicyError)) throw error;
     shell.status = 126;
     throw new PolicyError(error.decision, job.result(shell.status));

@@ -79,7 +79,11 @@ export class Scope {
       if (number > 2 && stream === undefined) return `${name}: No such file or directory`;
       if (typeof stream !== "number" || !fstatSync(stream).isFile()) return void (this.streams[fd] = stream);
       path = `/dev/fd/${stream}`;
-    } else if (statOf(path)?.isFIFO()) unsupported(name, "a redirect to a named pipe", "use cat or tee");
+    }
+    const stats = statOf(path);
+    if (stats?.isFIFO()) unsupported(name, "a redirect to a named pipe", "use cat or tee");
+    // A program could walk it as /dev/stdin, where the policy would not look for links.
+    if (stats?.isDirectory() && operator === "<") unsupported(name, "a folder given as input");
 
     try {
       return void this.adopt(fd, openSync(path, OPEN_FLAGS[operator] | O_NOCTTY, 0o666));

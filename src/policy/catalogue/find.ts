@@ -59,6 +59,7 @@ function judgeCommand(call: Call, action: UsedOption, paths: readonly string[]):
   });
   const argv = commandFor(call, action, paths);
   call.wraps(action.index + 1, argv, verdict);
+  if (paths[0] === UNKNOWN) call.verdict.commands.push(...verdict.commands);
   if (verdict.refusal) call.verdict.refuse(verdict.refusal, verdict.isFinal);
   if (verdict.insertions.length + verdict.preparations.length > 0) {
     call.unclear("command", argv[0]!, "cannot be guarded under find -exec", "pipe the names to xargs");

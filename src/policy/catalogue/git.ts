@@ -41,7 +41,7 @@ const writing = (options: string, hooks: string[], more?: Entry): Entry =>
 const refs = (options: string, hooks = ["reference-transaction"]): Entry => ({
   ...subcommand(`l|list ${FILTERS} ${options}`),
   check(call) {
-    const lists = ["l", "contains", "no-contains", "merged", "no-merged", "points-at"].some((name) =>
+    const lists = ["l", "n", "contains", "no-contains", "merged", "no-merged", "points-at"].some((name) =>
       call.has(name),
     );
     const creates = !lists && call.operands.length > 0;

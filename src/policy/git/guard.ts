@@ -1,10 +1,14 @@
 // git obeys the repository that it runs in, and the repository may not be the user's own.
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, utimesSync } from "node:fs";
 
+import { GIT_FOLDER } from "../access.js";
 import type { Call } from "../call.js";
+import { expandHome } from "../guarded.js";
 import { isInside, listFolder, parentOf, statOf } from "../paths.js";
 import type { Probe } from "../verdict.js";
 import {
+  INCLUDE,
+  UNREADABLE,
   pathFrom,
   pointsBack,
   repositoriesAbove,
@@ -61,12 +65,17 @@ export function guardGit(call: Call, traits: Traits): void {
   if (call.cwd === undefined) return;
 
   const [repository, rival] = repositoriesAbove(call.cwd);
+  // Another command in the line could turn a folder into a bare repository after this look.
+  const isBare = repository !== undefined && repository.gitDir === repository.top;
+  if (policy.distrustsFolders && !traits.showsConfig && !isBare) {
+    call.insert(1, "-c", "safe.bareRepository=explicit");
+  }
   if (!repository) return;
   const { top, gitDir } = repository;
   if (!policy.reaches(top)) return call.outside(top, top, "is the top of the git work tree, and lies");
   const isRedirected =
-    ["git-dir", "work-tree"].some((name) => call.has(name)) ||
-    (policy.grants("env") && process.env["GIT_DIR"]);
+    call.command.options.some(({ spec }) => spec?.needs === "exec") ||
+    (process.env["GIT_DIR"] !== undefined && "GIT_DIR" in policy.environment());
   if (rival || top.includes(":") || isRedirected)
     call.unclear("path", top, "may not be the repository that git would use");
   else if (!isTrusted) env["GIT_CEILING_DIRECTORIES"] = parentOf(top);
@@ -88,7 +97,8 @@ function refuseSetting(call: Call, name: string): void {
 function checkRepository(call: Call, repository: Repository, traits: Traits): Settings {
   const { top, gitDir, commonDir } = repository;
   const reach = (path: string): void => {
-    if (!call.verdict.policy.reaches(path))
+    if (path === UNREADABLE) call.unclear("path", top, "is a repository that names a path which cannot be followed");
+    else if (!call.verdict.policy.reaches(path))
       call.outside(path, path, "is used by this git repository, and lies");
   };
   const settings = settingsOf(repository);
@@ -106,7 +116,13 @@ function checkRepository(call: Call, repository: Repository, traits: Traits): Se
 
   for (const store of textOf(`${commonDir}/objects/info/alternates`).match(/^[^#\n].*/gm) ?? [])
     reach(pathFrom(`${commonDir}/objects`, store));
-  for (const file of valuesOf(NAMES_A_FILE)) if (file !== "") reach(pathFrom(top, file));
+  for (const file of valuesOf(NAMES_A_FILE)) if (file !== "") reach(pathFrom(top, expandHome(file)));
+  for (const file of [`${commonDir}/config`, `${gitDir}/config`, ...valuesOf(INCLUDE)]) {
+    const path = pathFrom("/", file);
+    if (!GIT_FOLDER.test(path) && call.verdict.policy.letsCommandsPlant(path)) {
+      call.unclear("path", file, "is a git config that commands may write");
+    }
+  }
   if (traits.showsConfig) return [];
 
   const usesSigner =
@@ -124,7 +140,7 @@ function checkRepository(call: Call, repository: Repository, traits: Traits): Se
 
   const hookFolders = [
     `${commonDir}/hooks`,
-    ...valuesOf(/^core\.hookspath$/).map((path) => pathFrom(top, path)),
+    ...valuesOf(/^core\.hookspath$/).map((path) => pathFrom(top, expandHome(path))),
   ];
   for (const hook of traits.hooks ?? []) {
     const isSkipped = call.has("no-verify") && (hook === "pre-commit" || hook === "commit-msg");
@@ -138,7 +154,7 @@ function checkRepository(call: Call, repository: Repository, traits: Traits): Se
     : []) {
     const local = url.replace(/^file:\/\/[^/]*/, "");
     if (local !== url && local.includes("%")) call.unclear("value", url, "is an encoded path");
-    if (!/^[^/]*:/.test(local)) for (const suffix of ["", ".git"]) reach(pathFrom(top, local + suffix));
+    if (!/^[^/]*:/.test(local)) for (const suffix of ["", ".git"]) reach(pathFrom(top, expandHome(local) + suffix));
   }
   return settings ?? [];
 }

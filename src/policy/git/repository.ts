@@ -1,8 +1,8 @@
 // Finds a repository and reads its config as git would, without starting git.
-import { readFileSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 
-import { homeFolder } from "../guarded.js";
-import { listFolder, parentOf, realPath, statOf } from "../paths.js";
+import { expandHome } from "../guarded.js";
+import { listFolder, parentOf, realPath, statOf, UNDECODABLE } from "../paths.js";
 
 export interface Repository {
   /** The folder in which git finds it: the top of the work tree, or a bare repository itself. */
@@ -15,22 +15,32 @@ export interface Repository {
 /** `name` is in lower case, as in `filter.lfs.clean`. */
 export type Settings = readonly { name: string; value: string }[];
 
+export const INCLUDE = /^include(if\..*)?\.path$/s;
+/** git expands or trims other spellings in ways that this reader does not. */
+const PLAIN_PATH = /^[ \t]*("?)(?!~[^/]|%\(|:\()[^\s"\\\uFFFD]+( [^\s"\\\uFFFD]+)*\1[ \t]*$/;
 const MAX_INCLUDES = 100;
 const CONFIG_TOKEN =
   /\s+|[#;][^\n]*|\[([\w.-]+)(?:[ \t]+"((?:[^"\\\n]|\\[^\n])*)")?\]|([a-z][\w-]*)[ \t]*(?:=((?:"(?:[^"\\\n]|\\[^])*"|\\[^]|[^\n#;"\\])*))?/giy;
 
-/** Empty unless it is a plain file, since reading a FIFO would block. */
-export const textOf = (path: string): string => (statOf(path)?.isFile() ? readFileSync(path, "utf8") : "");
+/** Stands for a path or a text that git might read differently than we do. No real path holds a NUL. */
+export const UNREADABLE = "\0";
 
 /** A path that git found in a file in `folder`. */
-export const pathFrom = (folder: string, path: string): string => {
-  const full = path.startsWith("/")
-    ? path
-    : path.startsWith("~/")
-      ? homeFolder() + path.slice(1)
-      : `${folder}/${path}`;
-  return realPath(full) ?? "/proc";
-};
+export function pathFrom(folder: string, path: string): string {
+  const full = path.startsWith("/") ? path : `${folder}/${path}`;
+  return (!full.includes(UNREADABLE) && !full.includes(UNDECODABLE) && realPath(full)) || UNREADABLE;
+}
+
+/** Empty for a missing file. A device or a link to a stream would give git another text than us. */
+export function textOf(path: string): string {
+  try {
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!stats) return "";
+    return (stats.isFile() ? stats : statOf(pathFrom("/", path)))?.isFile() ? readFileSync(path, "utf8") : UNREADABLE;
+  } catch (error) {
+    return (error as ErrnoException).code === "ENOTDIR" ? "" : UNREADABLE;
+  }
+}
 
 /** More than one where git's choice would depend on which of them is sound. */
 export function repositoriesAt(top: string): Repository[] {
@@ -83,18 +93,15 @@ export function settingsOf({ gitDir, commonDir }: Repository): Settings | undefi
       if (!key) continue;
       const name = `${section}.${key}`.toLowerCase();
       const value = raw.trim().replace(/\\\n|\\(["\\])|"/g, "$1");
-      const isInclude = /^include(if\.[^]*)?\.path$/.test(name);
-      // git expands these in ways that this reader does not.
-      if (isInclude && /^(~[^/]|%\(|:\()|[\\\s\uFFFD]/.test(value.replaceAll(" ", ""))) return undefined;
-      if (isInclude)
-        files.push(
-          value.startsWith("~/") || value.startsWith("/")
-            ? pathFrom("/", value)
-            : `${parentOf(file)}/${value}`,
-        );
-      settings.push({ name, value: isInclude ? files.at(-1)! : value });
+      if (!INCLUDE.test(name)) {
+        settings.push({ name, value });
+        continue;
+      }
+      if (!PLAIN_PATH.test(raw)) return undefined;
+      files.push(/^~?\//.test(value) ? expandHome(value) : `${parentOf(file)}/${value}`);
+      settings.push({ name, value: files.at(-1)! });
     }
-    if (end < text.length || files.length > MAX_INCLUDES) return undefined;
+    if (end < text.length || text.includes(UNREADABLE) || files.length > MAX_INCLUDES) return undefined;
   }
   return settings;
 }
