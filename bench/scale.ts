@@ -39,7 +39,7 @@ async function compare(
     CLI: () => rawSpawn(isLong ? [cli, "shell"] : [cli, "run", line], options),
     ...(http && { HTTP: http }),
   };
-  await race(title, contenders, { rounds: 3 });
+  await race(title, contenders, { rounds: 5 });
 }
 
 for (const count of [10_000, 100_000]) {

@@ -17,9 +17,9 @@ export function safeSpawn(
 export async function safeSpawn(
   first: string | SpawnOptions,
   args?: readonly string[],
-  rest?: Omit<SpawnOptions, "cmd" | "args">,
+  rest?: Partial<SpawnOptions>,
 ): Promise<SpawnResult> {
-  if (typeof first !== "string" && (args ?? rest) !== undefined) {
+  if (typeof first === "string" ? rest?.args || rest?.cmd : (args ?? rest) !== undefined) {
     throw new TypeError("Call safeSpawn(options) or safeSpawn(cmd, args, options), not a mix of the two");
   }
   const options = typeof first === "string" ? { ...rest, cmd: first, args } : first;

@@ -41,22 +41,26 @@ export async function drain(
     cancelIfEmpty();
   });
 
-  while (room > 0) {
-    pending = reader.read();
-    if (hasEnded) cancelIfEmpty();
-    const { done, value } = await pending;
-    pending = undefined;
-    if (done) break;
-    if (hasEnded) {
-      // A slow sink would give a talkative daemon time to refill the pipe.
-      leftovers.push(value);
-      room -= value.length;
-    } else {
-      const held = sink(value);
-      if (held) await held;
+  try {
+    while (room > 0) {
+      pending = reader.read();
+      if (hasEnded) cancelIfEmpty();
+      const { done, value } = await pending;
+      pending = undefined;
+      if (done) break;
+      if (hasEnded) {
+        // A slow sink would give a talkative daemon time to refill the pipe.
+        leftovers.push(value);
+        room -= value.length;
+      } else {
+        const held = sink(value);
+        if (held) await held;
+      }
     }
+  } finally {
+    // The stream has a descriptor of its own.
+    await reader.cancel();
   }
-  if (room <= 0) await reader.cancel();
   for (const chunk of leftovers) await sink(chunk);
 }
 

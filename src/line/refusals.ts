@@ -5,6 +5,8 @@ export const LIMITS = {
   "levels of nesting": 64,
   "words in an expansion": 500_000,
   "characters in an expansion": 32_000_000,
+  variables: 2000,
+  "characters in variables": 64_000_000,
   "commands running at once": 128,
 };
 

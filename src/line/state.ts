@@ -38,10 +38,12 @@ export function variablesOf(policy: Policy, state: State): Variables {
 export class Variables {
   readonly #environment: () => Env;
   readonly own: Map<string, Variable>;
+  #characters = 0;
 
   constructor(environment: () => Env, own: Iterable<[string, Variable]>) {
     this.#environment = environment;
     this.own = new Map(own);
+    for (const { value = "" } of this.own.values()) this.#characters += value.length;
   }
 
   copy(): Variables {
@@ -57,8 +59,11 @@ export class Variables {
     value: string | undefined,
     isExported = this.own.get(name)?.isExported ?? this.#inherited(name) !== undefined,
   ): void {
-    withinLimit("characters in an expansion", value?.length ?? 0);
+    const characters = this.#characters + (value?.length ?? 0) - (this.own.get(name)?.value?.length ?? 0);
+    withinLimit("characters in variables", characters);
+    if (!this.own.has(name)) withinLimit("variables", this.own.size + 1);
     this.own.set(checkVariable(name), { value, isExported });
+    this.#characters = characters;
   }
 
   /** How a command's environment would differ from the policy's. */

@@ -17,7 +17,9 @@ export function guardedPaths(): string[] {
     ...["", "/usr", "/usr/local"].flatMap((prefix) => within(prefix, "bin sbin lib lib64 libexec")),
     ...within("/etc", "alternatives gitconfig ld.so.cache ld.so.preload ssh wgetrc"),
     ...within(homeFolder(), ".curlrc .digrc .gitconfig .gnupg .jq .popt .ssh .wgetrc"),
-    ...[configFolder(), `${homeFolder()}/.config`].flatMap((folder) => within(folder, "curlrc git safespawn")),
+    ...[configFolder(), `${homeFolder()}/.config`].flatMap((folder) =>
+      within(folder, "curlrc git safespawn"),
+    ),
   ];
   return [...new Set(paths.flatMap((path) => [path, realPath(path) ?? path]))];
 }

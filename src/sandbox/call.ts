@@ -78,12 +78,7 @@ export async function call(
     if ("state" in task) Object.assign(task.state, stateFrom(message.state));
     if (failure) reject(failure.error);
     else if (message.error === undefined) resolve(resultFrom(message.result, options));
-    else
-      reject(
-        signal?.aborted && (message.error as Error | null)?.name === "AbortError"
-          ? signal.reason
-          : errorFrom(message.error, options),
-      );
+    else reject(errorFrom(message.error, options));
   };
 
   const { timeoutMs = 30_000, maxOutputBytes = 65_536 } = options;

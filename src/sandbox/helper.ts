@@ -18,6 +18,15 @@ import {
 
 type Call = Extract<ToHelper, { type: "call" }>;
 
+const ABORTED: SpawnResult = {
+  exitCode: 130,
+  stdout: "",
+  stderr: "",
+  killed: "abort",
+  truncated: false,
+  durationMs: 0,
+};
+
 const output = stdout.writer();
 const running = new Map<number, AbortController>();
 const questions = new Map<number, (value: unknown) => void>();
@@ -71,7 +80,11 @@ async function serve(call: Call): Promise<void> {
   running.set(id, controller);
   const outcome = await perform(task, { ...optionsOf(call, asked), signal: controller.signal }).then(
     (result) => ({ result }),
-    (error) => ({ error: { ...error, name: error?.name, message: error?.message } }),
+    // For the caller the task had begun, even if its abort arrived first here.
+    (error) =>
+      error === controller.signal.reason
+        ? { result: ABORTED }
+        : { error: { ...error, name: error?.name, message: error?.message } },
   );
   running.delete(id);
   for (const question of asked) questions.delete(question);

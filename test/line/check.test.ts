@@ -100,6 +100,7 @@ table(
       "cat >&0",
       "tee >(cat)",
       "echo ~root",
+      "echo $\\\nHOME",
       "printf -v x y",
       "read -a x",
       "[ -v x ]",
@@ -158,7 +159,12 @@ test("an unsupported form is named, with a hint where there is one", () => {
 
 test("a prompt can tell an unfinished line from a broken one", () => {
   const isIncomplete = (line) => awaitedBy(line) !== undefined;
-  expect(["cat <<'END'\na", 'echo "a', "while true; do", "ls |"].map(awaitedBy)).toEqual(["END", '"', "done", ""]);
+  expect(["cat <<'END'\na", 'echo "a', "while true; do", "ls |"].map(awaitedBy)).toEqual([
+    "END",
+    '"',
+    "done",
+    "",
+  ]);
   const unfinished = [
     "echo 'a",
     "ls |",

@@ -153,6 +153,7 @@ export function lineContract(runUnder, declare = test) {
       "echo {1..999999999}",
       `echo ${"{a,b}".repeat(40)}`,
       "x=$(yes)",
+      'x=$(printf %9999999s); for i in {1..99}; do export v$i="$x"; done',
       "x=a; while :; do x=$x$x; done",
       "echo $(seq 600000)",
       "printf %999999999s",

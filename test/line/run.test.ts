@@ -64,6 +64,7 @@ test("lines leave no descriptor behind, however they end", async () => {
   await Promise.allSettled(
     lines.flatMap((line) => [1, 2, 3].map(() => safeRun(line, { cwd, timeoutMs: 100, stdin: "x" }))),
   );
+  await rejection(safeRun("x=$(yes)", { cwd }));
   await until(() => openDescriptors() <= before);
   expect(openDescriptors()).toBeLessThanOrEqual(before);
 });

@@ -133,7 +133,8 @@ table(
   { capabilities: ["read", "write"], roots: ["/"] },
   {
     allowed: "cat /etc/passwd /proc/cpuinfo /proc/self/status ;; ls /proc/1 ;; touch x ;; find / -name x",
-    capability: "cat /proc/1/environ ;; cat /proc/self/../1/task/1/environ ;; mv /proc/1/environ x ;; grep -r x /proc ;; rg x /",
+    capability:
+      "cat /proc/1/environ ;; cat /proc/self/../1/task/1/environ ;; mv /proc/1/environ x ;; grep -r x /proc ;; rg x /",
     path: `cp a.txt /usr/bin/ls ;; touch ${homedir()}/.gitconfig ;; cat /proc/self/root/etc/passwd`,
   },
 );

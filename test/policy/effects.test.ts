@@ -47,7 +47,8 @@ describe("under read, no allowed option changes a file or shows the marker", () 
       const tails = ["a.txt", "leak", "1 a.txt", "1 leak", ". .", "dangling a.txt", "a.txt b.txt"];
       const lines = ["", ...optionTable(entry.options ?? "").keys()]
         .flatMap((option) => tails.map((tail) => [name, LEAD[name], option, tail].filter(Boolean).join(" ")))
-        .filter((line) => verdict(line) === "allowed");
+        // These would ask a name server.
+        .filter((line) => !/^hostname --?[fdil]/.test(line) && verdict(line) === "allowed");
       const worker = async () => {
         for (let line; (line = lines.pop());) {
           const { stdout, stderr } = await outcome(run(line, {}, { timeoutMs: 150 }));
@@ -253,3 +254,51 @@ for (const [program, download, upload] of [
     },
   );
 }
+
+testWith("nc")("nc reaches a server only with network-out", async () => {
+  let connections = 0;
+  const socket = { open: (client) => void client.end(`${++connections}`), data() {} };
+  using server = Bun.listen({ hostname: "127.0.0.1", port: 0, socket });
+  const { run } = tree();
+  await rejection(run(`nc 127.0.0.1 ${server.port}`, { capabilities: ["network-in"] }));
+  expect((await run(`nc 127.0.0.1 ${server.port}`, { capabilities: ["network-out"] })).stdout).toBe("1");
+});
+
+test("no copy, move or link changes anything outside the roots or inside .git", async () => {
+  const word = fc.constantFrom(
+    ..."a.txt sub sub/. sub/ . leak away away/ dangling trap trap/ hit .git copy -r -T -f -s -t".split(" "),
+  );
+  const programs = [
+    "cp",
+    "cp -r",
+    "mv",
+    "ln",
+    "sed -i 1d",
+    "tee",
+    "touch",
+    "truncate -s0",
+    "mkdir -p",
+    "chmod -R 700",
+    ...(Bun.which("rsync") ? ["rsync -a"] : []),
+  ];
+  const line = fc.tuple(fc.constantFrom(...programs), fc.array(word, { minLength: 1, maxLength: 3 }));
+  const property = fc.property(fc.array(line, { minLength: 1, maxLength: 4 }), async (lines) => {
+    const { base, run } = tree({
+      ".git/config": "mine\n",
+      hit: "-> .git/config",
+      "trap/a.txt": "-> ../../outside/secret",
+      "trap/sub": "-> ../../outside",
+    });
+    const guarded = () => Object.entries(snapshot(base)).filter(([name]) => !/^root\/(?!\.git\/)/.test(name));
+    const before = guarded();
+    for (const [program, words] of lines) {
+      await outcome(run(`${program} ${words.join(" ")}`, { capabilities: ["read", "write", "network-out"] }));
+    }
+    expect(guarded()).toEqual(before);
+    expect(JSON.stringify(Object.values(snapshot(`${base}/root`)))).not.toContain(MARKER);
+  });
+  await fc.assert(property, {
+    seed: Number(process.env.SEED ?? 10),
+    numRuns: Number(process.env.RUNS ?? 300),
+  });
+});

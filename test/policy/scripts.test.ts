@@ -47,6 +47,7 @@ test.each(
   BEGIN {FS = "|"; print "system(\"x\") > y"} # | >
   NR >= 2 || $0 ~ /^[a-z]+\/$/ {printf("%d\n", a[$1] > 1)⏎if (x > 1) next}
   {getline; print > "/dev/stderr"}
+  /[^/]*$/ {print}
   {s /= 2}`),
 )("awk may run %s", (program) => expect(unsafeInAwk(program)).toBeUndefined());
 
@@ -61,7 +62,7 @@ test.each(
   {x = 1 / system("id") / 2}
   {if (1) /"/; system("id") #"}
   {x = a++ /"/; system("id") #"}
-  /[/]"/; {system("id")} #"
+  /[\]/]"/; {system("id")} #"
   {1system("id")}
   BEGIN {ARGV[1] = "/etc/passwd"}
   @load "x"`),

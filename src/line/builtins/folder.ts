@@ -30,7 +30,7 @@ function canEnter(path: string): boolean {
 function logicalPath(from: string, target: string): string | undefined {
   let path = target.startsWith("/") ? "/" : from;
   for (const name of target.split("/")) {
-    if (name === ".." && !statOf(path)?.isDirectory()) return undefined;
+    if (name === ".." && path !== from && !statOf(path)?.isDirectory()) return undefined;
     path = resolve(path, name);
   }
   return statOf(path)?.isDirectory() ? path : undefined;

@@ -18,13 +18,19 @@ export function awaitedBy(line: string): string | undefined {
 
   const { errors = [] } = script;
   const isBroken = errors.some(
-    ({ message, pos }) => !/^(unterminated|expected .*(to close|'do'|'then'|command))/.test(message) || (/command after/.test(message) && pos < line.trimEnd().length && !line.includes("#")),
+    ({ message, pos }) =>
+      !/^(unterminated|expected .*(to close|'do'|'then'|command))/.test(message) ||
+      (/command after/.test(message) && pos < line.trimEnd().length && !line.includes("#")),
   );
   if (isBroken) return undefined;
   if (errors.length > 0) {
-    const closers = errors.map(({ message }) => /'(.+?)' to close/.exec(message)?.[1] ?? CLOSERS[message.replace("unterminated ", "")]);
+    const closers = errors.map(
+      ({ message }) => /'(.+?)' to close/.exec(message)?.[1] ?? CLOSERS[message.replace("unterminated ", "")],
+    );
     return closers.findLast(Boolean) ?? "";
   }
   // A word on the next line joins this one only after a backslash.
-  return line.endsWith("\\") && parse(`${line}\nx`).commands.length === script.commands.length ? "" : undefined;
+  return line.endsWith("\\") && parse(`${line}\nx`).commands.length === script.commands.length
+    ? ""
+    : undefined;
 }

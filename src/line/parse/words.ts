@@ -38,6 +38,7 @@ export function lowerPieces(
   { text, value = text, parts }: Source,
   quoted: boolean,
 ): Piece[] {
+  if (!parts && text.includes("$\\\n")) unsupported(text, "an expansion that is split over two lines");
   if (!parts) return quoted ? [quotedText(value)] : unescaped(text);
   return joinText(parts.flatMap((part) => lowerPart(context, part, quoted)));
 }

@@ -58,7 +58,8 @@ export async function runLine(
     return result;
   } catch (error) {
     const isOutOfDescriptors = (error as ErrnoException | undefined)?.code === "EMFILE";
-    if (isOutOfDescriptors && !(error instanceof SpawnError)) throw failedStart(excerpt, "", undefined, "EMFILE");
+    if (isOutOfDescriptors && !(error instanceof SpawnError))
+      throw failedStart(excerpt, "", undefined, "EMFILE");
     if (!(error instanceof PolicyError)) throw error;
     shell.status = 126;
     throw new PolicyError(error.decision, job.result(shell.status));

@@ -22,12 +22,12 @@ const MATCHING = `e|regexp= f|file=read F|fixed-strings i|ignore-case v|invert-m
 const grep: Entry = {
   options: `${MATCHING} E|extended-regexp G|basic-regexp P|perl-regexp y no-ignore-case L|files-without-match silent
     s|no-messages h|no-filename label= T|initial-tab Z|null z|null-data color|colour=? I U|binary binary-files=
-    r|recursive include= exclude= exclude-dir= exclude-from=read group-separator= no-group-separator V`,
+    r|recursive d|directories= include= exclude= exclude-dir= exclude-from=read group-separator= no-group-separator V`,
   digits: "C",
   operands: (call) => (call.has("e") || call.has("f") ? "tree..." : "text tree..."),
   bsd: "Z",
   hints: { "-R": "use -r, which follows no links" },
-  check: (call) => call.has("r") && checkImpliedFolder(call),
+  check: (call) => (call.has("r") || call.has("d")) && checkImpliedFolder(call),
 };
 
 function checkImpliedFolder(call: Call): void {
@@ -152,6 +152,11 @@ export const TEXT: Catalogue = {
       if (list) call.unclear("value", list, "names a file of further arguments");
     },
   }),
+  shuf: filter("n|head-count= i|input-range= r|repeat z|zero-terminated"),
+  numfmt: {
+    options: "from= to= field= header=? d|delimiter= suffix= padding= format= round=",
+    operands: "text...",
+  },
   base64: { options: "d|decode w|wrap=", operands: "read" },
   ...named(
     "md5sum sha1sum sha224sum sha256sum sha384sum sha512sum b2sum",

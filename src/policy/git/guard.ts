@@ -8,7 +8,6 @@ import { isInside, listFolder, parentOf, statOf } from "../paths.js";
 import type { Probe } from "../verdict.js";
 import {
   INCLUDE,
-  UNREADABLE,
   pathFrom,
   pointsBack,
   repositoriesAbove,
@@ -17,6 +16,7 @@ import {
   type Settings,
   settingsOf,
   textOf,
+  UNREADABLE,
 } from "./repository.js";
 
 /** What a subcommand does that could lead git to a program named by the repository. */
@@ -97,7 +97,8 @@ function refuseSetting(call: Call, name: string): void {
 function checkRepository(call: Call, repository: Repository, traits: Traits): Settings {
   const { top, gitDir, commonDir } = repository;
   const reach = (path: string): void => {
-    if (path === UNREADABLE) call.unclear("path", top, "is a repository that names a path which cannot be followed");
+    if (path === UNREADABLE)
+      call.unclear("path", top, "is a repository that names a path which cannot be followed");
     else if (!call.verdict.policy.reaches(path))
       call.outside(path, path, "is used by this git repository, and lies");
   };
@@ -154,7 +155,8 @@ function checkRepository(call: Call, repository: Repository, traits: Traits): Se
     : []) {
     const local = url.replace(/^file:\/\/[^/]*/, "");
     if (local !== url && local.includes("%")) call.unclear("value", url, "is an encoded path");
-    if (!/^[^/]*:/.test(local)) for (const suffix of ["", ".git"]) reach(pathFrom(top, expandHome(local) + suffix));
+    if (!/^[^/]*:/.test(local))
+      for (const suffix of ["", ".git"]) reach(pathFrom(top, expandHome(local) + suffix));
   }
   return settings ?? [];
 }

@@ -36,7 +36,9 @@ export function textOf(path: string): string {
   try {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!stats) return "";
-    return (stats.isFile() ? stats : statOf(pathFrom("/", path)))?.isFile() ? readFileSync(path, "utf8") : UNREADABLE;
+    return (stats.isFile() ? stats : statOf(pathFrom("/", path)))?.isFile()
+      ? readFileSync(path, "utf8")
+      : UNREADABLE;
   } catch (error) {
     return (error as ErrnoException).code === "ENOTDIR" ? "" : UNREADABLE;
   }

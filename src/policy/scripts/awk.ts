@@ -2,9 +2,9 @@ import { Scanner } from "./scanner.js";
 
 const IGNORED = /[ \t\r]+|\\\n|#[^\n]*/y;
 const STRING = /"(\\[^\n]|[^"\\\n])*"/y;
-/** Awks differ on a slash inside brackets, so such a pattern does not match. */
+/** Only plain brackets may hold a slash: an awk that ends the pattern there finds it broken, and runs nothing. */
 const REGEX =
-  /\/(\\[^\n]|\[(\^\]|\]|\^(?!\])|(?![\]^]))(\[:\w+:\]|\[(?![:.=])|\\[^\n]|[^[\]/\\\n])*\]|[^[/\\\n])*\//y;
+  /\/(\\[^\n]|\[(?!\^\])[^[\]\\\n/]*\/[^[\]\\\n]*\]|\[(\^\]|\]|\^(?!\])|(?![\]^]))(\[:\w+:\]|\[(?![:.=])|\\[^\n]|[^[\]/\\\n])*\]|[^[/\\\n])*\//y;
 /** Awks differ on where `0x1fsystem` ends, so a number may not touch a name. */
 const NUMBER = /(\d+\.?\d*|\.\d+)(e[+-]?\d+)?(?![\w.])|0x[\da-f]+(?![\w.])/iy;
 const NAME = /[a-z_]\w*/iy;
