@@ -1,6 +1,7 @@
 import { sleep } from "bun";
 
 import { WINDOWS } from "./find.js";
+import { isGroupGone } from "./libc.js";
 
 /** How long a process has between TERM and KILL. */
 export const GRACE_MS = 250;
@@ -16,7 +17,8 @@ export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL" | 0): 
 }
 
 export async function endGroup(leader: number): Promise<void> {
-  if (!signalGroup(leader, "SIGTERM") || (await isGoneWithin(leader, GRACE_MS))) return;
+  if (isGroupGone(leader) || !signalGroup(leader, "SIGTERM") || (await isGoneWithin(leader, GRACE_MS)))
+    return;
   signalGroup(leader, "SIGKILL");
   // Bounded, because a container with no init never reaps orphans.
   await isGoneWithin(leader, REAP_MS);

@@ -3,7 +3,7 @@ import { spawn, type Subprocess } from "bun";
 import { failedStart, WINDOWS } from "./find.js";
 import type { Job } from "./job.js";
 import { close, hasLibc, openPipe, type Pipe } from "./libc.js";
-import { drain, drainPipe, feed, type Sink, writerFor } from "./streams.js";
+import { drain, drainPipe, endsQuickly, feed, type Sink, writerFor } from "./streams.js";
 import type { Env, Stdin } from "./types.js";
 
 /** A command that has passed its checks. Nothing about it is looked up again. */
@@ -67,8 +67,9 @@ export async function launch(job: Job, command: Command, channels: readonly Chan
   const fail = (error: unknown): void => job.fail(error);
   const writer = input ? writerFor(input) : child.stdin;
   const stopFeeding = typeof writer === "object" && feed(channels[0] as Stdin, writer, fail);
-  const drains = hasLibc()
-    ? Array.from(outputs, ([sink, pipe]) => drainPipe(pipe, sink, ended))
+  const isQuick = outputs.size > 0 && endsQuickly(ended);
+  const drains = isQuick
+    ? Array.from(outputs, ([sink, pipe]) => drainPipe(pipe, sink, ended, isQuick))
     : [child.stdout, child.stderr].map(async (stream, index) => {
         if (stream instanceof ReadableStream) await drain(stream, channels[index + 1] as Sink, ended);
       });

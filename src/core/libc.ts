@@ -25,6 +25,7 @@ function load() {
       close: { args: ["int"], returns: "int" },
       poll: { args: ["ptr", "u64", "int"], returns: "int" },
       lseek: { args: ["int", "i64", "int"], returns: "i64" },
+      kill: { args: ["int", "int"], returns: "int" },
       sigaction: { args: ["int", "ptr", "ptr"], returns: "int" },
     }).symbols;
   } catch {
@@ -79,8 +80,12 @@ export function isReady(fd: number, to: keyof Pipe): boolean {
 /** Moves a file's offset. False for a pipe or a terminal, which have none. */
 export const seekBy = (fd: number, bytes: number): boolean => libc()!.lseek(fd, bytes, SEEK_CUR) >= 0;
 
+/** `process.kill` can only say so with an exception, which costs as much as all the checks on a command. */
+export const isGroupGone = (leader: number): boolean => libc()?.kill(-leader, 0) === -1;
+
+const action = new BigUint64Array(32);
+
 export function isIgnored(signalNumber: number): boolean {
-  const action = new BigUint64Array(32);
   libc()?.sigaction(signalNumber, null, action);
   return action[0] === SIG_IGN;
 }

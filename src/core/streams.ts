@@ -64,15 +64,24 @@ export async function drain(
   for (const chunk of leftovers) await sink(chunk);
 }
 
-/** Like `drain`, and closes both ends. A quick command's output is read directly, since a stream costs more. */
-export async function drainPipe({ read, write }: Pipe, sink: Sink, ended: Promise<unknown>): Promise<void> {
-  const wasQuick = await new Promise((resolve) => {
-    const timer = setTimeout(resolve, 1, false);
+/** Whether a child ends within a millisecond, or by the time that a busy host gets to look. */
+export const endsQuickly = (ended: Promise<unknown>): Promise<boolean> =>
+  new Promise((resolve) => {
+    const timer = setTimeout(() => nextPoll().then(() => resolve(false)), 1);
     void ended.then(() => {
       clearTimeout(timer);
       resolve(true);
     });
   });
+
+/** Like `drain`, and closes both ends. A quick command's output is read directly, since a stream costs more. */
+export async function drainPipe(
+  { read, write }: Pipe,
+  sink: Sink,
+  ended: Promise<unknown>,
+  isQuick: Promise<boolean>,
+): Promise<void> {
+  const wasQuick = await isQuick;
   // Kept until now so that the stream, which needs a descriptor of its own, cannot hit the limit.
   close(write);
   try {
