@@ -1,10 +1,10 @@
 // 100,000 mixed calls. The last fifth runs in a child with room for only 64 descriptors.
 import { safeSpawn, SpawnError } from "../src/core/index.js";
 import { safeRun } from "../src/line/index.js";
-import { expectEqual, footprint, report } from "./measure.js";
+import { expectEqual, footprint, report, round } from "./measure.js";
 
 const isStarved = process.argv[2] === "starved";
-const [calls, atOnce] = isStarved ? [20_000, 24] : [80_000, 16];
+const [calls, atOnce] = isStarved ? [20_000, 12] : [80_000, 16];
 const SLEEP = `600.${process.pid}`;
 
 const failure = (call: Promise<unknown>) =>
@@ -32,21 +32,30 @@ const KINDS: ((n: number) => Promise<[actual: unknown, expected: unknown]>)[] = 
 
 const rows: Record<string, object> = {};
 let [next, starved] = [0, 0];
+
+/** A call that is refused for want of descriptors is made again, so that every one is checked. */
+async function call(n: number): Promise<void> {
+  try {
+    expectEqual(...(await KINDS[n % KINDS.length]!(n)));
+  } catch (error) {
+    if (!isStarved || !(error instanceof SpawnError) || error.code !== "EMFILE") throw error;
+    starved++;
+    await Bun.sleep(2);
+    return call(n);
+  }
+}
+
 for (let done = calls / 4; done <= calls; done += calls / 4) {
   const worker = async (): Promise<void> => {
     while (next < done) {
-      const n = next++;
-      try {
-        expectEqual(...(await KINDS[n % KINDS.length]!(n)));
-      } catch (error) {
-        if (!isStarved || !(error instanceof SpawnError) || error.code !== "EMFILE") throw error;
-        starved++;
-      }
+      await call(next++);
     }
   };
   await Promise.all(Array.from({ length: atOnce }, worker));
   await Bun.sleep(100);
-  rows[`${done} calls`] = { ...footprint(process.pid), "refused with EMFILE": starved };
+  Bun.gc(true);
+  const heapMb = round(process.memoryUsage().heapUsed / 1e6);
+  rows[`${done} calls`] = { "heap MB": heapMb, ...footprint(process.pid), "refused with EMFILE": starved };
 }
 expectEqual((await safeSpawn("pgrep", ["-xf", `sleep ${SLEEP}`])).stdout, "");
 report(isStarved ? "Soak, with 64 descriptors" : "Soak", rows);

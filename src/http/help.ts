@@ -42,7 +42,8 @@ function readValue(text: string): { placeholder: string; isOptional: boolean; le
   if (lead === " ") {
     const isBracketed = /^[<[{]|^#$/.test(word) || (/^\(.*\|/.test(word) && !word.includes(", "));
     const isShouted =
-      /^[A-Z][^a-z]*$/.test(word) && (COMMON_PLACEHOLDER.test(word) || /^( [A-Z_]+)+(\s\s|$|,)/.test(after));
+      /^[A-Z][^a-z]*$/.test(word) &&
+      (COMMON_PLACEHOLDER.test(word) || /^( [A-Z_]+)+(\s\s|$|,| [A-Z][a-z])/.test(after));
     const isPlain = /^[\w"'@#]/.test(word) && (endsHere || /^( [a-z]\w*)\s\s+\S/.test(after));
     if (!isBracketed && !isShouted && !isPlain) return undefined;
   }
@@ -71,7 +72,11 @@ function readFlags(text: string): { flags: Flag[]; rest: string } {
     const last = flags.at(-1);
     // With only spaces between them, `-a --all` is one flag and `-depth -mount` is two.
     const isAlias =
-      last && (separator.trim() !== "" || (last.spellings.at(-1)!.length === 2 && name.startsWith("--")));
+      last &&
+      (separator.trim() !== "" ||
+        (name.startsWith("--") &&
+          (last.spellings.at(-1)!.length === 2 ||
+            (separator === "  " && rest.startsWith("  ", name.length)))));
     // A description may start with a flag too.
     if (last && !isAlias && separator.length > 1) return { flags, rest: separator + rest };
     const flag = isAlias
@@ -165,6 +170,7 @@ export function readHelp(help: string): Flag[] {
     if (
       earlier &&
       flag.description &&
+      !flag.isOptional &&
       flag.spellings.length === 1 &&
       !earlier.placeholder !== !flag.placeholder &&
       flag.spellings[0]!.startsWith("--")

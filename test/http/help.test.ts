@@ -46,6 +46,7 @@ test.each([
     "-q|--quiet --no-quiet -S|--sign? --chmod= -n? --bare --depth=",
   ],
   ["a synopsis", "usage: x [-46Ab] [-p port]\n         [-v | -q] host", "-4 -6 -A -b -p= -v -q"],
+  ["spaces", "  -s  --quiet  --silent  Hush.\n  --null     -T reads NULs", "-s|--quiet|--silent --null"],
   ["Go", "  -name string\n    \tits name\n  -dry\n    \tpretend", "-name= -dry"],
   ["colour and CRLF", "  \x1b[1m-a\x1b[0m, --all  all\r\n  -\b-b\bb N  count\r\n", "-a|--all -b="],
 ])("it reads the style of %s", (_, help, expected) => expect(summary(help)).toBe(expected));

@@ -1,0 +1,54 @@
+// Runs the docs' examples against the installed package. A `// prints:` comment is checked too.
+import { expect, test } from "bun:test";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+
+import { loadPolicy } from "../src/policy/index.js";
+import { bun, cliEnvironment, installed } from "./installed.js";
+import { completion, standIn } from "./model.js";
+import { finished, REPO, scratch, testSandboxed, testWith } from "./support.js";
+
+const PAGES = ["README.md", ...new Bun.Glob("docs/*.md").scanSync(REPO)];
+const project = () => scratch({ "README.md": "text\n", "src/main.py": "" });
+
+async function runProgram(code) {
+  const folder = `${installed()}/${crypto.randomUUID()}`;
+  mkdirSync(`${folder}/node_modules`, { recursive: true });
+  symlinkSync(`${REPO}/node_modules/@modelcontextprotocol`, `${folder}/node_modules/@modelcontextprotocol`);
+  writeFileSync(`${folder}/example.ts`, code);
+  using model = standIn(() => completion("find . -name '*.py' | wc -l"));
+  const env = cliEnvironment({ OPENAI_BASE_URL: model.baseUrl, LC_ALL: "C" });
+  const result = await finished(
+    Bun.spawn([process.execPath, `${folder}/example.ts`], { cwd: project(), env, stderr: "pipe" }),
+  );
+  expect(result).toMatchObject({ exitCode: 0, stderr: "" });
+  for (const [, printed] of code.matchAll(/\/\/ prints: (.*)/g)) expect(result.stdout).toContain(printed);
+}
+
+function runTranscript(code) {
+  for (const [, command, output] of code.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
+    const { stdout } = Bun.spawnSync(["sh", "-c", `${command} 2>&1`], {
+      cwd: project(),
+      env: cliEnvironment(),
+    });
+    expect(stdout.toString()).toBe(output);
+  }
+}
+
+async function loadFile(code) {
+  expect(Object.keys((await loadPolicy(`${scratch({ "p.json": code })}/p.json`)).config)).toEqual(
+    Object.keys(Bun.JSONC.parse(code)),
+  );
+}
+
+for (const page of PAGES) {
+  const blocks = readFileSync(`${REPO}/${page}`, "utf8").matchAll(/^```(ts|console|jsonc)\n([^]*?)^```/gm);
+  for (const [index, [, language, code]] of [...blocks].entries()) {
+    const it = page.includes("sandbox") ? testSandboxed : page.includes("pwsh") ? testWith("pwsh") : test;
+    it(`example ${index + 1} of ${page} works`, () =>
+      ({ ts: runProgram, console: runTranscript, jsonc: loadFile })[language](code));
+  }
+}
+
+test("the README's example command works", () => {
+  expect(bun(REPO, "run", "example")).toMatch(/\$\(whoami\); hello[^]*124/);
+});
