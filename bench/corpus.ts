@@ -28,7 +28,8 @@ for (const path of positionals) {
   report(`${path}: median check ${round(median(times))} µs`, Object.fromEntries(rows));
   for (const [index, { cmd, readOnly }] of values.show ? lines.entries() : []) {
     const decision = decisions[index]!;
-    if (decision.allowed !== readOnly)
+    if (decision.allowed !== readOnly) {
       console.log(decision.allowed ? "ALLOWED" : `REFUSED ${decision.reason}\n   `, JSON.stringify(cmd));
+    }
   }
 }

@@ -54,8 +54,9 @@ export async function ask(
   text: string,
   options: AskOptions = {},
 ): Promise<{ command: string; decision: Decision }> {
-  if (typeof text !== "string" || text.trim() === "")
+  if (typeof text !== "string" || text.trim() === "") {
     throw new TypeError("The text to ask must be a non-empty string");
+  }
   validate(options, RULES);
   const { cwd = process.cwd(), policy = definePolicy({ roots: [cwd] }) } = options;
   const instructions = [
@@ -77,12 +78,14 @@ export async function ask(
 function unusable(command: string, finishReason: unknown): Refusal | undefined {
   const refuse = (code: Refusal["code"], reason: string): Refusal => ({ allowed: false, code, reason });
   // A pipeline that was cut short still parses.
-  if (finishReason === "length")
+  if (finishReason === "length") {
     return refuse("limit", "The reply was cut off by the token limit; ask for less.");
+  }
   if (finishReason === "content_filter") return refuse("limit", "The reply was cut off by a content filter.");
   if (/^(#.*)?$/.test(command)) return refuse("syntax", "The model gave no command.");
-  if (/^\W*unsupported\b/i.test(command))
+  if (/^\W*unsupported\b/i.test(command)) {
     return refuse("unsupported", "The model found no way to do this under the policy.");
+  }
   if (/[^\P{C}\t]/u.test(command)) return refuse("syntax", "The reply is not one line of plain text.");
   return undefined;
 }
@@ -113,12 +116,14 @@ async function complete(
     timeoutMs = 30_000,
   } = options;
   const key = (options.apiKey ?? env["OPENAI_API_KEY"] ?? "").trim();
-  if (!key && baseUrl === DEFAULT_BASE_URL)
+  if (!key && baseUrl === DEFAULT_BASE_URL) {
     throw new AskError("Set OPENAI_API_KEY, or point OPENAI_BASE_URL at a server that needs no key");
+  }
   if (/[^!-~]/.test(key)) throw new AskError("OPENAI_API_KEY holds a character that no key has");
   const url = URL.parse(`${baseUrl.replace(/\/+$/, "")}/chat/completions`);
-  if (!url?.protocol.startsWith("http"))
+  if (!url?.protocol.startsWith("http")) {
     throw new AskError("OPENAI_BASE_URL must start with http:// or https://");
+  }
   // Local servers are given stand-in keys such as "x", which must not be struck from ordinary text.
   const redacted = (message: unknown): string =>
     key.length < 8 ? `${message}` : `${message}`.replaceAll(key, "[key]");

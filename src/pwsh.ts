@@ -53,8 +53,9 @@ export async function runPwsh(
 ): Promise<SpawnResult> {
   if (typeof script !== "string") throw new TypeError("The script must be a string");
   if (!isRecord(params)) throw new TypeError('Option "params" must be an object');
-  if ("stdin" in options)
+  if ("stdin" in options) {
     throw new TypeError('Option "stdin" is not available here; pass the data in params');
+  }
   const stdin = JSON.stringify({ script, params }, (name, value) => {
     const isPlain =
       typeof value === "number"

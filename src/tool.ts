@@ -61,8 +61,9 @@ export function commandTool({ sandbox, ...given }: ToolOptions = {}): CommandToo
     },
     async execute(input, context) {
       const command = isRecord(input) ? input["command"] : undefined;
-      if (typeof command !== "string")
+      if (typeof command !== "string") {
         return 'Invalid input: give { "command": "..." } with the line as a string.';
+      }
       const signals = [
         options.signal,
         context instanceof AbortSignal ? context : (context?.signal ?? context?.abortSignal),
@@ -75,8 +76,9 @@ export function commandTool({ sandbox, ...given }: ToolOptions = {}): CommandToo
           }),
         );
       } catch (error) {
-        if (error instanceof PolicyError)
+        if (error instanceof PolicyError) {
           return lines(...outputOf(error), `Refused (${error.code}): ${error.reason}`);
+        }
         if (error instanceof SpawnError) return error.message;
         throw error;
       }

@@ -27,8 +27,9 @@ test("it installs from its tarball, and runs", () => runsIn(installed()));
 
 test("it installs from a git URL, and runs", () => {
   const source = scratch();
-  for (const name of ["src", "package.json"])
+  for (const name of ["src", "package.json"]) {
     cpSync(`${REPO}/${name}`, `${source}/${name}`, { recursive: true });
+  }
   git(source, "init -q", "add .", "-c user.name=T -c user.email=t@example.com commit -qm first");
   runsIn(install(`git+file://${source}`));
 });

@@ -34,9 +34,9 @@ export function snapshot(folder, into = {}, prefix = "") {
     const path = join(folder, name);
     const stats = lstatSync(path);
     if (stats.isSymbolicLink()) into[prefix + name] = `-> ${readlinkSync(path)}`;
-    else if (stats.isDirectory())
+    else if (stats.isDirectory()) {
       snapshot(path, Object.assign(into, { [`${prefix}${name}/`]: "" }), `${prefix}${name}/`);
-    else into[prefix + name] = `${stats.mode.toString(8)} ${readFileSync(path, "latin1")}`;
+    } else into[prefix + name] = `${stats.mode.toString(8)} ${readFileSync(path, "latin1")}`;
   }
   return into;
 }

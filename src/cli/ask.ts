@@ -24,8 +24,9 @@ export async function main(args: string[]): Promise<number> {
   const { values, positionals } = await parse(args, { text, model: text, run: flag, sandbox: flag });
   if (values.help) return (console.log(HELP), 0);
   const request = values.text ?? positionals.join(" ");
-  if (request.trim() === "" || (values.text && positionals.length > 0))
+  if (request.trim() === "" || (values.text && positionals.length > 0)) {
     throw new UsageError("give the request once, with --text or as words");
+  }
   const timeoutMs = milliseconds("timeout", values.timeout);
   const policy = await policyFrom(values);
 

@@ -30,9 +30,11 @@ Examples:
 async function dispatch([name, ...args]: string[]): Promise<number> {
   if (name !== undefined && Object.hasOwn(SUBCOMMANDS, name)) return (await SUBCOMMANDS[name]!()).main(args);
   if (name === "--help" || name === "-h" || name === "help") console.log(HELP);
-  else if (name === "--version")
+  else if (name === "--version") {
     console.log((await file(`${import.meta.dir}/../../package.json`).json()).version);
-  else throw new UsageError(name === undefined ? "a subcommand is needed" : `"${name}" is not a subcommand`);
+  } else {
+    throw new UsageError(name === undefined ? "a subcommand is needed" : `"${name}" is not a subcommand`);
+  }
   return 0;
 }
 

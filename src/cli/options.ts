@@ -47,8 +47,9 @@ export function theLine(positionals: readonly string[]): string {
 
 /** Seconds as milliseconds, where 0 means no limit. */
 export function milliseconds(option: string, seconds = "0"): number {
-  if (!/^(\d+\.?\d*|\.\d+)$/.test(seconds))
+  if (!/^(\d+\.?\d*|\.\d+)$/.test(seconds)) {
     throw new UsageError(`--${option} takes a number of seconds, not "${seconds}"`);
+  }
   return Number(seconds) * 1000 || Infinity;
 }
 

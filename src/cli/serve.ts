@@ -57,8 +57,9 @@ function separate(args: readonly string[]): { ours: string[]; commands: string[]
 }
 
 function count(name: string, value: string | undefined): number | undefined {
-  if (value !== undefined && !/^\d+$/.test(value))
+  if (value !== undefined && !/^\d+$/.test(value)) {
     throw new UsageError(`${name} takes a whole number, not "${value}"`);
+  }
   return value === undefined ? undefined : Number(value);
 }
 

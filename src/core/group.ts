@@ -17,8 +17,9 @@ export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL" | 0): 
 }
 
 export async function endGroup(leader: number): Promise<void> {
-  if (isGroupGone(leader) || !signalGroup(leader, "SIGTERM") || (await isGoneWithin(leader, GRACE_MS)))
+  if (isGroupGone(leader) || !signalGroup(leader, "SIGTERM") || (await isGoneWithin(leader, GRACE_MS))) {
     return;
+  }
   signalGroup(leader, "SIGKILL");
   // Bounded, because a container with no init never reaps orphans.
   await isGoneWithin(leader, REAP_MS);

@@ -58,6 +58,7 @@ export async function drain(
       }
     }
   } finally {
+    pending = undefined;
     // The stream has a descriptor of its own.
     await reader.cancel();
   }
@@ -121,8 +122,14 @@ export function feed(source: Stdin, writer: FileSink, onError: (error: unknown) 
 
   const copy = async (): Promise<void> => {
     for (let next = await reader.read(); !next.done && !isStopped; next = await reader.read()) {
-      await writer.write(next.value);
-      await writer.flush();
+      try {
+        await writer.write(next.value);
+        await writer.flush();
+      } catch (error) {
+        // A command is free to exit without reading its input.
+        if (/^(EPIPE|ECONNRESET)$/.test((error as ErrnoException).code ?? "")) return;
+        throw error;
+      }
     }
   };
   const stop = (): void => {
@@ -132,10 +139,7 @@ export function feed(source: Stdin, writer: FileSink, onError: (error: unknown) 
     Promise.try(() => writer.end()).catch(() => {});
   };
   copy()
-    .catch((error) => {
-      // A command is free to exit without reading its input.
-      if (!isStopped && !(error?.code === "EPIPE" && error.syscall)) onError(error);
-    })
+    .catch((error) => isStopped || onError(error))
     .finally(stop);
   return stop;
 }

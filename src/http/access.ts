@@ -24,8 +24,9 @@ export function checkToken(request: Request, token: string): void {
 
 /** Any page can cause a GET, but a browser says when another site did. */
 export function checkSite(request: Request, allowOrigin: string | undefined): void {
-  if (!/-site$/.test(request.headers.get("sec-fetch-site") ?? "") || corsHeaders(request, allowOrigin))
+  if (!/-site$/.test(request.headers.get("sec-fetch-site") ?? "") || corsHeaders(request, allowOrigin)) {
     return;
+  }
   throw new HttpError(403, "A page on another site may not run commands");
 }
 

@@ -4,7 +4,8 @@ import { basename } from "node:path";
 import type { SpawnResult } from "../core/types.js";
 import { type OptionSpec, withoutDashes } from "../policy/argv.js";
 import type { Learned } from "../policy/verdict.js";
-import { type Flag, readHelp } from "./help.js";
+import type { Flag } from "./flag.js";
+import { readHelp } from "./help.js";
 
 export interface Endpoint {
   /** The program and its subcommands. */
@@ -62,8 +63,9 @@ export async function discover(
     for (const spelling of flag.spellings) {
       // `-F, --classify[=WHEN]` does not say whether the letter takes the value too.
       options.set(spelling, { names: flag.spellings.map(withoutDashes), arity, mayCluster: flag.isOptional });
-      if (spelling !== firstShort && !flags.has(withoutDashes(spelling)))
+      if (spelling !== firstShort && !flags.has(withoutDashes(spelling))) {
         flags.set(withoutDashes(spelling), { ...flag, spelling });
+      }
     }
   }
   return { words, flags, learned: { options, fixedWords: words.length } };

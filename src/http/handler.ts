@@ -43,8 +43,9 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
   const token =
     options.token ?? (process.env["SAFESPAWN_TOKEN"] || crypto.getRandomValues(new Uint8Array(24)).toHex());
   validate({ token }, HANDLER_RULES);
-  if (!token && !isLoopback(hostname))
+  if (!token && !isLoopback(hostname)) {
     throw new TypeError(`On ${hostname}, which is not loopback, the token cannot be turned off`);
+  }
 
   const service = await createService(options);
   const names = [...service.endpoints.keys()];
@@ -61,8 +62,9 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
     }
     return (limits, mergeStreams) => {
       const controller = new AbortController();
-      for (const signal of [request.signal, limits.signal])
+      for (const signal of [request.signal, limits.signal]) {
         signal?.addEventListener("abort", () => controller.abort());
+      }
       if (request.signal.aborted) controller.abort();
       const result = service
         .run(invocation, { ...limits, timeoutMs, signal: controller.signal }, mergeStreams)
@@ -83,8 +85,9 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
     const endpoint = service.endpoints.get(
       names.find((each) => each === name || encodeURIComponent(each) === name) ?? "",
     );
-    if (!endpoint)
+    if (!endpoint) {
       return new HttpError(404, `The endpoints are ${endpoints.join(", ")}`).toResponse({ endpoints });
+    }
     const methods = action === "schema" ? ["GET"] : allowGet && !action ? ["GET", "POST"] : ["POST"];
     if (!methods.includes(method)) {
       const hint = method === "GET" && !action ? ", or start the server with --allow-get" : "";
@@ -120,8 +123,9 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
 
   const handler = async (request: Request, server?: Parameters<Handler>[1]): Promise<Response> => {
     const response = await route(request, server).catch(failure);
-    for (const [name, value] of Object.entries({ ...COMMON_HEADERS, ...corsHeaders(request, allowOrigin) }))
+    for (const [name, value] of Object.entries({ ...COMMON_HEADERS, ...corsHeaders(request, allowOrigin) })) {
       response.headers.set(name, value);
+    }
     return response;
   };
   const close = async (): Promise<void> => {

@@ -18,8 +18,9 @@ export interface Server extends AsyncDisposable {
 }
 
 export async function serve({ port = 3000, ...options }: ServeOptions): Promise<Server> {
-  if (!Number.isInteger(port) || port < 0 || port > 65_535)
+  if (!Number.isInteger(port) || port < 0 || port > 65_535) {
     throw new TypeError('Option "port" must be a whole number from 0 to 65535');
+  }
   const handler = await createHandler(options);
   const { token, endpoints } = handler;
   try {

@@ -71,8 +71,9 @@ export function argumentsOf(
 
   for (const operand of [_args ?? []].flat()) add("_args", operand);
   for (const [name, values] of Object.entries(given)) {
-    if (!FLAG_NAME.test(name) || name.startsWith("_"))
+    if (!FLAG_NAME.test(name) || name.startsWith("_")) {
       bad(name, "is not a flag's name; give it without dashes, and operands under _args");
+    }
     const flag = flags.get(name);
     const spelling = flag?.spelling ?? spell(name);
     for (let value of [values].flat()) {
@@ -83,7 +84,8 @@ export function argumentsOf(
       if (value !== true && !isAttached) add(name, value);
     }
   }
-  if (_stdin !== undefined && _stdin !== null && typeof _stdin !== "string")
+  if (_stdin !== undefined && _stdin !== null && typeof _stdin !== "string") {
     bad("_stdin", "must be a string");
+  }
   return { args, stdin: (_stdin ?? undefined) as string | undefined };
 }

@@ -101,10 +101,11 @@ export async function createService(options: HandlerOptions): Promise<Service> {
     check({ endpoint: { words, learned }, args, stdin }) {
       const verdict = judge(policy, [words[0]!, ...args], { cwd, stdin: stdin ?? false, learned });
       const unlisted = verdict.commands.find((argv) => !isListed(argv));
-      if (unlisted)
+      if (unlisted) {
         verdict.refuse(
           refusal("command", unlisted.slice(0, 2).join(" "), "is not in the whitelist's commands.allow"),
         );
+      }
       return verdict.decision;
     },
     run: ({ endpoint: { words, learned }, args, stdin }, limits, mergeStreams) =>

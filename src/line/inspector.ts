@@ -140,12 +140,13 @@ export class Inspector {
     } else this.#redirects(redirects, place);
 
     builtIn?.validate?.(argv.slice(1));
-    if (argv[0] === "cd")
+    if (argv[0] === "cd") {
       this.#changeFolder(
         argv.slice(1),
         place,
         fields.some(({ pattern }) => pattern),
       );
+    }
     if (argv[0] === "export" || argv[0] === "unset") this.#declare(argv, place);
   }
 
@@ -228,13 +229,14 @@ export class Inspector {
     }
     for (const { pattern } of fields.all) {
       const folder = pattern && globBase(pattern);
-      if (folder)
+      if (folder) {
         this.#note(
           judgePath(this.#policy, "*", "read", folder, { cwd: place.cwd, resolver: this.#resolver }),
           ["*", folder],
           place,
           true,
         );
+      }
     }
     return fields.all;
   }

@@ -16,8 +16,9 @@ const VARIABLE_HINTS: Readonly<Record<string, string>> = {
 
 export function checkVariable(name: string): string {
   if (SPECIAL_VARIABLE.test(name)) unsupported(name, "one of bash's special variables", VARIABLE_HINTS[name]);
-  if (!IDENTIFIER.test(name))
+  if (!IDENTIFIER.test(name)) {
     unsupported(`$${name}`, "a positional or special parameter", "to pass it on as text, use single quotes");
+  }
   return name;
 }
 

@@ -119,8 +119,9 @@ export class Access {
   }
 
   #checkWritable(word: string, path: string, replacesTree: boolean): void {
-    if (GIT_FOLDER.test(path))
+    if (GIT_FOLDER.test(path)) {
       this.refuse("path", word, "is part of a .git folder, which only git may change");
+    }
     for (const guarded of this.verdict.policy.guarded) {
       if (isInside(path, guarded) || (replacesTree && isInside(guarded, path))) {
         this.unclear("path", word, "decides which programs run");

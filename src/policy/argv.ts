@@ -133,9 +133,9 @@ export function readArgv(
       if (reading.operands.length === dialect.optionsEndAt && index > doubtUntil) optionsEnded = true;
     } else if (word === "--") optionsEnded = index > doubtUntil;
     else if (table.has(word)) use(word, table.get(word), true);
-    else if (dialect.digits && /^-\d+$/.test(word))
+    else if (dialect.digits && /^-\d+$/.test(word)) {
       use(word, table.get(spell(dialect.digits)), true, word.slice(1));
-    else if (word.startsWith("--")) readLong(word);
+    } else if (word.startsWith("--")) readLong(word);
     else if (dialect.clusters !== "none" || /^-\w\d+$/.test(word)) readCluster(word);
     else use(word, undefined, false);
   }

@@ -82,8 +82,9 @@ export class Call extends Access {
   wraps(at: number, argv = this.argv.slice(at), verdict = this.verdict): void {
     if (argv.length === 0) return;
     const { offset, depth } = this.#nesting;
-    if (depth >= MAX_WRAPPERS)
+    if (depth >= MAX_WRAPPERS) {
       return this.refuse("limit", argv[0]!, `is inside more than ${MAX_WRAPPERS} wrappers`);
+    }
     const nesting = { offset: offset + at, depth: depth + 1, vouched: Math.max(this.#vouched - at, 0) };
     new Call(verdict, argv, this.cwd, nesting).judge();
   }
@@ -93,8 +94,9 @@ export class Call extends Access {
     const program = this.argv[0]!;
     verdict.commands.push(this.argv);
     if (!this.knows(program)) {
-      if (verdict.setting.needsName)
+      if (verdict.setting.needsName) {
         this.#needsExec(program, "is a command whose name is not known in advance");
+      }
       return;
     }
     const name = this.isBuiltIn ? program : trustedName(program, this);
@@ -146,14 +148,16 @@ export class Call extends Access {
       this.waived = [needs, needs === "write" ? "read" : "", ...own];
     }
     if (!entry) {
-      if (!this.isBuiltIn && this.knows(words.at(-1)!))
+      if (!this.isBuiltIn && this.knows(words.at(-1)!)) {
         this.#needsExec(this.actor, "is not a command that the policy understands");
+      }
     } else if (needs === "exec" && !this.isBuiltIn) this.#needsExec(this.actor, "can do what no check sees");
     else if (needs !== "nothing" && needs !== "exec") this.need(needs, this.actor);
 
     for (const option of options) {
-      if (entry || option.index < this.command.argumentsAt)
+      if (entry || option.index < this.command.argumentsAt) {
         this.#checkOption(option, entry, isVouched(option));
+      }
     }
     if (entry) this.#checkOperands(entry);
     for (const { check } of entries) check?.(this);

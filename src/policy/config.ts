@@ -48,8 +48,9 @@ const text =
   (accepts: (text: string) => boolean, expected: string): Shape =>
   (value, place) => {
     if (typeof value !== "string") fail(place, "must be a string");
-    if (value.includes("\0") || !accepts(value))
+    if (value.includes("\0") || !accepts(value)) {
       fail(place, `must be ${expected}, not ${JSON.stringify(value)}`);
+    }
   };
 
 export const oneOf = (choices: readonly string[]): Shape =>

@@ -38,8 +38,9 @@ export function describePolicy(policy: Policy): string {
 function needing(capability: Capability, catalogue: Catalogue): string[] {
   return Object.entries(catalogue).flatMap(
     ([name, { needs = "read", subcommands, operands, listedUnder = needs }]) => {
-      if (subcommands && !operands)
+      if (subcommands && !operands) {
         return needing(capability, subcommands).map((subcommand) => `${name} ${subcommand}`);
+      }
       return listedUnder === capability ? [name] : [];
     },
   );

@@ -11,8 +11,9 @@ export function judge(policy: Policy, argv: readonly string[], setting: Setting)
   const call = new Call(verdict, argv, cwd);
   call.judge();
   for (const name in setting.changes) call.sets(name, setting.changes[name]);
-  if (cwd !== undefined && !policy.reaches(cwd))
+  if (cwd !== undefined && !policy.reaches(cwd)) {
     call.outside(setting.cwd!, cwd, "is the working folder, and lies");
+  }
   return verdict;
 }
 

@@ -41,8 +41,9 @@ export class Resolver {
   #cwd: [given: string, resolved: string | undefined] | undefined;
 
   workingFolder(cwd: string): string | undefined {
-    if (this.#cwd?.[0] !== cwd)
+    if (this.#cwd?.[0] !== cwd) {
       this.#cwd = [cwd, this.resolve(`${cwd}/`, cwd.startsWith("/") ? "/" : process.cwd())];
+    }
     return this.#cwd[1];
   }
 

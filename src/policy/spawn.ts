@@ -62,8 +62,9 @@ function chooseEnvironment(policy: Policy, asked: SpawnOptions["env"]): { env: E
     const hidden = asked.find(
       (name) => !Object.hasOwn(visible, name) && typeof process.env[name] === "string",
     );
-    if (hidden === undefined)
+    if (hidden === undefined) {
       return { env: Object.fromEntries(Object.entries(visible).filter(([name]) => asked.includes(name))) };
+    }
     const predicate =
       'is hidden from commands; list it under the policy\'s env, or grant the "env" capability';
     throw new PolicyError(refusal("capability", hidden, predicate, { capability: "env" }));
@@ -95,8 +96,9 @@ export async function prepare(job: Job, verdict: Verdict): Promise<void> {
     };
     await launch(job, command, [undefined, collect, undefined]);
     job.throwIfStopped();
-    if (bytes > MAX_PROBE_BYTES)
+    if (bytes > MAX_PROBE_BYTES) {
       return refuse("limit", "would touch more than 128 MiB of file names; narrow it");
+    }
     const text = Buffer.concat(chunks).toString();
     return text.includes(UNDECODABLE)
       ? refuse("path", "would touch a name that is not UTF-8 and cannot be checked")

@@ -19,10 +19,11 @@ export interface Confined {
 const BUN_FLAGS = ["--no-env-file", "--config=/dev/null", "--tsconfig-override=/dev/null", "--no-install"];
 
 export function findBubblewrap(policy: Policy): string {
-  if (process.platform !== "linux")
+  if (process.platform !== "linux") {
     throw new SandboxError(
       `The sandbox needs Linux, and this is ${process.platform}; use a Linux VM or container`,
     );
+  }
   // One that came with the workspace would run outside the sandbox.
   const isForeign = (folder: string): boolean =>
     !/^(\/usr(\/local)?)?\/s?bin$/.test(folder) && policy.reaches(realPath(folder) ?? folder);
@@ -30,10 +31,11 @@ export function findBubblewrap(policy: Policy): string {
     "bwrap",
     hostSearchPath().filter((folder) => !isForeign(folder)),
   );
-  if (!program)
+  if (!program) {
     throw new SandboxError(
       "The sandbox needs bubblewrap, and bwrap is not on PATH; install it, as in: apt install bubblewrap",
     );
+  }
   return program;
 }
 

@@ -101,8 +101,9 @@ export class Connection {
         `The sandbox's helper broke the protocol (${(error as Error).message.slice(0, 200)}), so everything inside was ended`,
       );
     }
-    if (!this.#onPong || this.isOver)
+    if (!this.#onPong || this.isOver) {
       return this.end("The sandbox's helper died, and everything inside was ended");
+    }
     // No command has run yet, so this text is bubblewrap's or Bun's own.
     const complaint = (await new Response(stderr).text()).trim().slice(0, 1000);
     const advice =

@@ -48,9 +48,9 @@ function optionsOf({ id, options, callbacks }: Call, asked: Set<number>): Record
     });
   for (const name of UNBOUNDED_OPTIONS) if (options[name] === null) options[name] = Infinity;
   for (const name of callbacks) {
-    if (name === "onOutput")
+    if (name === "onOutput") {
       options[name] = (chunk: Uint8Array, stream: string) => ask(name, chunk.toBase64(), stream);
-    else if (name !== "stdin") options[name] = (...args: unknown[]) => ask(name, ...args);
+    } else if (name !== "stdin") options[name] = (...args: unknown[]) => ask(name, ...args);
     else {
       const pull = async (controller: ReadableStreamDefaultController): Promise<void> => {
         const chunk = await ask(name);

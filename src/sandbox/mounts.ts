@@ -38,8 +38,9 @@ export function mountsFor(policy: Policy, readOnly: readonly string[]): Mount[] 
     mounts.push({ kind, source, target: isInView ? source : target });
   };
 
-  for (const target of new Set(["/tmp", home]))
+  for (const target of new Set(["/tmp", home])) {
     if (!policy.reaches(target) && target !== "/") mounts.push({ kind: "--tmpfs", target });
+  }
   if (policy.reaches("/")) mounts.push({ kind: "--tmpfs", target: "/run" });
 
   const access = policy.grants("write") ? "--bind" : "--ro-bind";
@@ -104,7 +105,8 @@ function protectRepository(gitDir: string, bind: (kind: "--ro-bind" | "--bind", 
     ["commondir", "gitdir", "config.worktree"].map((name) => `${folder}/${name}`),
   );
   // Each submodule's data holds another config and more hooks.
-  for (const path of [config, `${config}.worktree`, `${gitDir}/modules`, ...pointers])
+  for (const path of [config, `${config}.worktree`, `${gitDir}/modules`, ...pointers]) {
     if (realPath(path) === path) bind("--ro-bind", path);
+  }
   if (isInside(realPath(hooks) ?? "/", dirname(gitDir))) bind("--ro-bind", hooks);
 }

@@ -104,8 +104,9 @@ export class Sandbox implements AsyncDisposable {
   /** As `createSession`. A session outlives the helper. */
   createSession(options: RunOptions = {}): Session {
     const checkPolicy = (policy = this.policy): void => {
-      if (policy === this.policy || JSON.stringify(policy.config) === JSON.stringify(this.policy.config))
+      if (policy === this.policy || JSON.stringify(policy.config) === JSON.stringify(this.policy.config)) {
         return;
+      }
       throw new TypeError('Option "policy" must be the one that the sandbox was made with');
     };
     checkPolicy(options.policy);

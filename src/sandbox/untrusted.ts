@@ -88,13 +88,15 @@ export const stateFrom = (value: unknown): State =>
 
 export function errorFrom(value: unknown, limits: Limits): Error {
   const { name, message } = pick<Error>("error", value, { name: isString, message: isString });
-  if (name === "PolicyError")
+  if (name === "PolicyError") {
     return new PolicyError(
       refusalFrom((value as PolicyError).decision),
       pick("error", value, outputTests(limits)),
     );
-  if (name !== "SpawnError")
+  }
+  if (name !== "SpawnError") {
     return new SandboxError(`The call failed inside the sandbox: ${message.slice(0, 500)}`);
+  }
   const { cmd, code, reason } = pick<SpawnError>("error", value, {
     cmd: isString,
     code: isString,

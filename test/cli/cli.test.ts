@@ -67,8 +67,9 @@ test("a refusal points at the word, and names an option that does allow it", asy
   });
   for (const line of ["cat leak", "sh -c true", "env"]) {
     const advice = /To allow it: (.*)/.exec((await cli(["check", line])).stderr)[1];
-    for (const options of advice.split("  or  "))
+    for (const options of advice.split("  or  ")) {
       expect((await cli(["check", ...options.split(" "), line])).stdout).toBe("allowed\n");
+    }
   }
 });
 
@@ -94,14 +95,16 @@ test("bad usage is 2, and each subcommand has help with examples", async () => {
     ["serve"],
     ["serve", "ls", "--config"],
   ];
-  for (const args of bad)
+  for (const args of bad) {
     expect(await cli(args)).toMatchObject({
       exitCode: 2,
       stdout: "",
       stderr: expect.stringContaining("--help"),
     });
-  for (const name of ["run", "check", "shell", "ask", "serve"])
+  }
+  for (const name of ["run", "check", "shell", "ask", "serve"]) {
     expect((await cli([name, "--help"])).stdout).toContain("Examples:");
+  }
 });
 
 test("the standing policy comes from the XDG folder, and options add to it", async () => {

@@ -165,7 +165,7 @@ export function spawnContract(test, spawn) {
   });
 
   test("a stdin stream that breaks rejects the call", async () => {
-    const broken = new Error("upload lost");
+    const broken = Object.assign(new Error("upload lost"), { code: "EPIPE", syscall: "write" });
     const stdin = new ReadableStream({ pull: (controller) => controller.error(broken) });
     expect(await rejection(spawn({ cmd: "cat", stdin }))).toBe(broken);
   });

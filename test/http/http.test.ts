@@ -132,8 +132,9 @@ test("a whitelist allows only what is listed, and a denied command is not served
   };
   await using server = await start({ commands: [DEMO, "ls"], config });
   expect(await server.text({ H: "a" })).toBe("[-H][a]");
-  for (const payload of [{ silent: true }, { _args: "a" }, { _stdin: "a" }])
+  for (const payload of [{ silent: true }, { _args: "a" }, { _stdin: "a" }]) {
     expect(await server.status(payload)).toBe(403);
+  }
   expect(await server.status({ l: true }, { path: "/ls" })).toBe(403);
   expect((await rejection(createHandler({ commands: ["cat"], config }))).message).toContain("whitelist");
   expect(

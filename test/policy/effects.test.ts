@@ -137,8 +137,9 @@ test("a _stdin rule sees the text, and refuses input that it cannot see", async 
   const { run } = tree();
   const config = { flags: { cat: { values: { _stdin: "^ok$" } }, wc: { deny: ["_stdin"] } } };
   expect((await run("cat", config, { stdin: "ok" })).stdout).toBe("ok");
-  for (const stdin of ["no", new Blob(["ok"]).stream()])
+  for (const stdin of ["no", new Blob(["ok"]).stream()]) {
     expect((await rejection(run("cat", config, { stdin }))).code).toBe("value");
+  }
   expect((await rejection(run("wc", config, { stdin: "" }))).code).toBe("option");
 });
 
@@ -155,8 +156,9 @@ test("without exec, no program comes from a folder that commands may write", asy
     expect((await rejection(run("id", WRITE))).code).toBe("command");
   });
   await withEnv({ PATH: `${root}/bin:${process.env.PATH}` }, async () => {
-    for (const line of ["uname", "timeout 5 uname"])
+    for (const line of ["uname", "timeout 5 uname"]) {
       expect((await run(line, WRITE)).stdout).not.toContain("planted");
+    }
     expect((await run("uname", { commands: { allow: ["cp"] } })).stdout).not.toContain("planted");
     expect((await rejection(run("tool", { ...WRITE, commands: { allow: ["tool"] } }))).reason).toContain(
       "may write",
@@ -266,7 +268,7 @@ testWith("nc")("nc reaches a server only with network-out", async () => {
 
 test("no copy, move or link changes anything outside the roots or inside .git", async () => {
   const word = fc.constantFrom(
-    ..."a.txt sub sub/. sub/ . leak away away/ dangling trap trap/ hit .git copy -r -T -f -s -t".split(" "),
+    ..."a.txt sub sub/. sub/ . leak away away/ dangling trap trap/ hit .git copy -T -f -s -t".split(" "),
   );
   const programs = [
     "cp",

@@ -69,8 +69,9 @@ describe("under read, no allowed option changes the repository or shows the mark
         )
         .filter((line) => verdict(line) === "allowed");
       const worker = async () => {
-        for (let line; (line = lines.pop());)
+        for (let line; (line = lines.pop());) {
           expect(`${line}: ${JSON.stringify(await run(line))}`).not.toContain(MARKER);
+        }
       };
       await Promise.all([worker(), worker()]);
       expect(snapshot(base)).toEqual(before);
@@ -100,8 +101,9 @@ test.each([
   ];
   const expected = lines.map((line) => git(root, line));
   git(root, `config ${key} ${trap}`, "config log.showSignature true");
-  for (const [index, line] of lines.entries())
+  for (const [index, line] of lines.entries()) {
     expect((await run(`timeout 20 git ${line}`)).stdout).toBe(expected[index]);
+  }
   expect(wasStarted()).toBe(false);
 });
 
@@ -165,8 +167,9 @@ test("a config that commands could swap, or that is not a plain file, is refused
 
 test("with write, git commits, unless a hook or a signer would run", async () => {
   const { root, run, trap, wasStarted } = repository();
-  for (const line of ["switch -c topic", "add a.txt", "commit -m second"])
+  for (const line of ["switch -c topic", "add a.txt", "commit -m second"]) {
     expect((await run(`git ${line}`, WRITE)).exitCode).toBe(0);
+  }
   expect(git(root, "log --format=%s topic")).toBe("second\nfirst\n");
 
   mkdirSync(`${root}/.git/hooks`, { recursive: true });

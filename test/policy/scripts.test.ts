@@ -24,7 +24,7 @@ test.each(
   1i\⏎w text\⏎e more⏎p
   $a w text
   s/[[:space:]]*$// # w note`),
-)("sed may run %s", (script) => expect(unsafeInSed(script)).toBeUndefined());
+)("sed may run %j", (script) => expect(unsafeInSed(script)).toBeUndefined());
 
 test.each(
   lines(String.raw`
@@ -38,7 +38,7 @@ test.each(
   b a w x
   a text⏎w x
   s/a/b`),
-)("sed may not run %s", (script) => expect(unsafeInSed(script)).toBeString());
+)("sed may not run %j", (script) => expect(unsafeInSed(script)).toBeString());
 
 test.each(
   lines(String.raw`
@@ -49,7 +49,7 @@ test.each(
   {getline; print > "/dev/stderr"}
   /[^/]*$/ {print}
   {s /= 2}`),
-)("awk may run %s", (program) => expect(unsafeInAwk(program)).toBeUndefined());
+)("awk may run %j", (program) => expect(unsafeInAwk(program)).toBeUndefined());
 
 test.each(
   lines(String.raw`
@@ -66,7 +66,7 @@ test.each(
   {1system("id")}
   BEGIN {ARGV[1] = "/etc/passwd"}
   @load "x"`),
-)("awk may not run %s", (program) => expect(unsafeInAwk(program)).toBeString());
+)("awk may not run %j", (program) => expect(unsafeInAwk(program)).toBeString());
 
 const soup = (pieces) =>
   fc.array(fc.constantFrom(...pieces), { minLength: 1, maxLength: 10 }).map((parts) => parts.join(""));

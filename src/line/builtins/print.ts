@@ -163,8 +163,9 @@ export const printf: BuiltIn = {
       if (!hasEnded) output += literal(at);
     } while (!hasEnded && used > 0 && used < values.length);
 
-    for (const value of invalid)
+    for (const value of invalid) {
       await invocation.shell.fail(invocation.streams, `printf: ${value}: invalid number`);
+    }
     return (await print(invocation, output)) || Number(invalid.length > 0);
   },
 };

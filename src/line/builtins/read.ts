@@ -95,8 +95,9 @@ function split(text: string, count: number, separators: string): string[] {
   const only = take();
   let end = text.length;
   while (end > start && isBlank(end - 1)) end--;
-  if (at < text.length && text[end - 2] === "\0" && BLANKS.includes(text[end - 1]!))
+  if (at < text.length && text[end - 2] === "\0" && BLANKS.includes(text[end - 1]!)) {
     unsupported("read", "given a line that ends in an escaped blank", "use read -r");
+  }
   return [...fields, at >= text.length ? only : text.slice(start, end)];
 }
 
@@ -125,8 +126,9 @@ export const read: BuiltIn = {
       isContinued = false;
       isWhole = record.isWhole;
       const unescape = (_: string, character: string): string => {
-        if (character === "")
+        if (character === "") {
           isContinued = isWhole || unsupported("read", "given input that ends in a backslash", "use read -r");
+        }
         const escaped = isContinued ? String.fromCharCode(delimiter) : character;
         return escaped === "" || escaped === "\n" || escaped === "\0" ? "" : `\0${escaped}`;
       };

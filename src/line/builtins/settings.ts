@@ -62,9 +62,9 @@ function optionsOf(args: readonly string[]): Partial<Shell["options"]> {
     if (!/^[-+][euo]+$/.test(word)) refuse(word);
     for (const letter of word.slice(1)) {
       const name = { e: "errexit", u: "nounset" }[letter] ?? words.next().value ?? "";
-      if (name === "errexit" || name === "nounset" || name === "pipefail")
+      if (name === "errexit" || name === "nounset" || name === "pipefail") {
         options[name] = word.startsWith("-");
-      else if (!name.includes(UNKNOWN)) refuse(`${word} ${name}`);
+      } else if (!name.includes(UNKNOWN)) refuse(`${word} ${name}`);
     }
   }
   return options;
@@ -82,8 +82,9 @@ export const set: BuiltIn = {
 export const exit: BuiltIn = {
   async run({ shell, args, streams }) {
     const [code = `${shell.status}`, extra] = args;
-    if (extra !== undefined || /^--|\d{19}/.test(code))
+    if (extra !== undefined || /^--|\d{19}/.test(code)) {
       unsupported(`exit ${args.join(" ")}`, "an exit with more than a small number");
+    }
     if (/^\s*[+-]?\d+[ \t]*$/.test(code)) throw new Exit(Number(BigInt.asUintN(8, BigInt(code))));
     throw new Exit(await shell.fail(streams, `exit: ${code}: numeric argument required`, 2));
   },
@@ -92,8 +93,9 @@ export const exit: BuiltIn = {
 export const jump = (name: "break" | "continue"): BuiltIn => ({
   run({ shell, args }) {
     if (shell.loopDepth === 0) unsupported(name, "outside a loop, or inside a subshell of one");
-    if (!/^([1-9]\d{0,8})?$/.test(args.join(" ")) || args[0] === "")
+    if (!/^([1-9]\d{0,8})?$/.test(args.join(" ")) || args[0] === "") {
       unsupported(`${name} ${args.join(" ")}`, "not a count of loops");
+    }
     shell.status = 0;
     throw new Jump(name === "break", Math.min(Number(args[0] ?? 1), shell.loopDepth));
   },

@@ -66,8 +66,9 @@ export function test(name: "test" | "["): BuiltIn {
         .slice(0, name === "[" ? -1 : undefined)
         .map(kindOf)
         .join("");
-      if (/[J()]/.test(shape) && !WELL_FORMED.test(shape))
+      if (/[J()]/.test(shape) && !WELL_FORMED.test(shape)) {
         unsupported(name, "an ambiguous test", "join simple tests with && and ||");
+      }
       return false;
     },
     run: ({ shell, args }) => Number(!checkOf(args)!((file) => shell.pathTo(file))),

@@ -49,19 +49,23 @@ function planOf(args: readonly string[]): Plan | undefined {
       : Number(/^\d+$/.exec(value ?? (name === "l" ? "1" : ""))?.[0]);
     const alone = { marker: undefined, maxItems: Infinity, maxLines: Infinity };
     if (name === "0") plan.delimiter = "\0";
-    else if (name === "d" && value && (/^[\0-\x7f]$/.test(value) || Object.hasOwn(DELIMITER_ESCAPES, value)))
+    else if (
+      name === "d" &&
+      value &&
+      (/^[\0-\x7f]$/.test(value) || Object.hasOwn(DELIMITER_ESCAPES, value))
+    ) {
       plan.delimiter = DELIMITER_ESCAPES[value] ?? value;
-    else if (name === "r") plan.skipsEmpty = true;
+    } else if (name === "r") plan.skipsEmpty = true;
     else if (name === "t") plan.traces = true;
-    else if (name === "P" && count >= 0)
+    else if (name === "P" && count >= 0) {
       plan.parallel = Math.min(count || Infinity, LIMITS["commands running at once"] / 2);
-    else if ((name === "I" && value) || (name === "i" && value !== ""))
+    } else if ((name === "I" && value) || (name === "i" && value !== "")) {
       Object.assign(plan, alone, { marker: value ?? "{}" });
-    else if ((name === "L" || name === "l") && count > 0) Object.assign(plan, alone, { maxLines: count });
+    } else if ((name === "L" || name === "l") && count > 0) Object.assign(plan, alone, { maxLines: count });
     else if (name === "n" && count > 1) Object.assign(plan, alone, { maxItems: count });
-    else if (name === "n" && count === 1)
+    else if (name === "n" && count === 1) {
       Object.assign(plan, alone, plan.marker ? { marker: plan.marker } : { maxItems: 1 });
-    else return undefined;
+    } else return undefined;
   }
   return plan;
 }
@@ -90,16 +94,17 @@ function splitter(
       let at = (TOKEN.lastIndex = 0);
       for (let token; (token = TOKEN.exec(rest)?.[0]); at = TOKEN.lastIndex) {
         if (token === "\n") end(!/[ \t]/.test(rest[at - 1] ?? ""));
-        else if (!/^[ \t]/.test(token))
+        else if (!/^[ \t]/.test(token)) {
           item =
             (item ?? "") +
             (token.startsWith("\\") ? token[1] : /^["']/.test(token) ? token.slice(1, -1) : token);
-        else if (marker === undefined) end(false);
+        } else if (marker === undefined) end(false);
         else if (item !== undefined) item += token;
       }
       rest = rest.slice(at);
-      if (/^["']/.test(rest) && (chunk === "" ? item || rest[1] : rest.includes("\n")))
+      if (/^["']/.test(rest) && (chunk === "" ? item || rest[1] : rest.includes("\n"))) {
         throw new InputError("unmatched quote; use -0 or -d for names with quotes");
+      }
       if (chunk === "" && item !== "") end(true);
     }
     if (rest.length + (item?.length ?? 0) > MAX_COMMAND_BYTES) throw new InputError("argument line too long");
@@ -121,10 +126,11 @@ async function* commandsOf({ shell, streams }: Invocation, plan: Plan): AsyncGen
     if (baseBytes + raw.length + 1 > MAX_COMMAND_BYTES) throw new InputError("argument line too long");
     const item = toBytes(raw) === raw ? raw : decode(Buffer.from(raw, "latin1"), "xargs");
     hasAny = true;
-    if (marker !== undefined)
+    if (marker !== undefined) {
       return void ready.push(
         command.map((word, index) => (index > 0 ? word.replaceAll(marker, () => item) : word)),
       );
+    }
     if (bytes + raw.length + 1 > MAX_COMMAND_BYTES) flush();
     bytes += raw.length + 1;
     if (items.push(item) >= plan.maxItems || (endsLine && ++lines >= plan.maxLines)) flush();

@@ -34,9 +34,9 @@ export class Expander {
     const fields = new Fields();
     for (const word of words) {
       const [piece] = word;
-      if (word.length === 1 && piece!.type === "text")
+      if (word.length === 1 && piece!.type === "text") {
         fields.emit(piece!.text, piece!.quoted ? "quoted" : "bare");
-      else await this.expand(word, fields.emit);
+      } else await this.expand(word, fields.emit);
       fields.end();
     }
     const expanded: string[] = [];
@@ -65,9 +65,9 @@ export class Expander {
         const quoting = piece.quoted ? "quoted" : "expanded";
         if (piece.type === "command") emit(await this.#substituteCommand(piece.body), quoting);
         else if (piece.type === "arithmetic") emit(`${await calculate(piece.expression, this)}`, quoting);
-        else if (piece.operation)
+        else if (piece.operation) {
           await expandParameter(this, piece.name, piece.operation, piece.quoted, emit);
-        else emit(this.valueOf(piece.name), quoting);
+        } else emit(this.valueOf(piece.name), quoting);
       }
     }
   }

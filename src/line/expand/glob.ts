@@ -40,8 +40,9 @@ export async function glob(shell: Shell, pattern: string): Promise<string[]> {
     }
     paths = found;
   }
-  if (steps.at(-1) !== "" && !isPattern(steps.at(-1)!))
+  if (steps.at(-1) !== "" && !isPattern(steps.at(-1)!)) {
     paths = paths.filter((path) => exists(shell.pathTo(path)));
+  }
   return sorted(shell, paths);
 }
 

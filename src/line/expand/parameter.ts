@@ -32,8 +32,9 @@ export async function expandParameter(
   const { operator, operand } = operation;
   const isMissing = current === undefined || (current === "" && operator.startsWith(":"));
   if (isMissing === operator.endsWith("+")) return emit(current ?? "", quoting);
-  if (operator.endsWith("?"))
+  if (operator.endsWith("?")) {
     throw new ExpansionError(`${name}: ${(await expander.text(operand)) || "parameter null or not set"}`);
+  }
   if (!operator.endsWith("=")) {
     return expander.expand(operand, (text, inner) => emit(text, inner === "bare" ? "expanded" : inner));
   }
@@ -119,8 +120,9 @@ async function replace(
   // An unquoted `&` stands for the match, so it separates these.
   const parts = [""];
   await expander.expand(operation.replacement, (text, quoting) => {
-    if (quoting !== "quoted" && text.includes("\\"))
+    if (quoting !== "quoted" && text.includes("\\")) {
       unsupported(text, "a replacement with an unquoted backslash", "quote it");
+    }
     const [first, ...rest] = quoting === "quoted" ? [units.of(text)] : units.of(text).split("&");
     parts[parts.length - 1] += first!;
     for (const part of rest) parts.push(part);
@@ -135,8 +137,9 @@ async function replace(
   };
 
   const pattern = new Pattern(units.of(source), units.isUnicode);
-  if (operator === "/" || operator === "//")
+  if (operator === "/" || operator === "//") {
     return source === "" ? value : pattern.replace(value, operator === "//", replacement);
+  }
   const match = pattern.atEnd(value, operator === "/#" ? "start" : "end", true);
   if (match === undefined) return value;
   return operator === "/#"

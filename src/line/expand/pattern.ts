@@ -26,8 +26,9 @@ const code = (character: string): string => `\\u{${character.codePointAt(0)!.toS
 
 /** A glob as runs of one-character expressions, with a star between each run and the next. */
 function runsOf(pattern: string, isUnicode: boolean): string[][] {
-  if (pattern.length > MAX_PATTERN_LENGTH)
+  if (pattern.length > MAX_PATTERN_LENGTH) {
     unsupported(pattern, `a pattern of more than ${MAX_PATTERN_LENGTH} characters`);
+  }
   const runs: string[][] = [[]];
   for (const [token] of pattern.matchAll(TOKEN)) {
     if (token === "\\") unsupported(pattern, "a pattern that ends in a backslash");

@@ -11,8 +11,9 @@ export const toBytes = (text: string): string =>
 
 /** Words are strings here, so bytes that are not text cannot be passed on unchanged. */
 export function decode(bytes: Buffer, source: string): string {
-  if (!isUtf8(bytes))
+  if (!isUtf8(bytes)) {
     unsupported(source, "giving bytes that are not UTF-8 as a word", "keep them in a pipe or a file");
+  }
   return bytes.toString();
 }
 

@@ -77,11 +77,12 @@ class Lowering implements Context {
     this.#source = script.source ?? outer;
     const [error] = script.errors ?? [];
     if (error && /nest/.test(error.message)) withinLimit("levels of nesting", Infinity);
-    if (error)
+    if (error) {
       malformed(
         this.#source.slice(error.pos).split("\n", 1)[0] || this.#source.trimEnd().slice(-30),
         error.message,
       );
+    }
     const body = this.#list(script);
     this.#source = outer;
     return body;
@@ -168,17 +169,20 @@ class Lowering implements Context {
   }
 
   #pipeline({ prefixes, commands, operators }: Bash.Pipeline): Node {
-    if (prefixes.some(({ type }) => type === "Time"))
+    if (prefixes.some(({ type }) => type === "Time")) {
       unsupported("time", "bash's timing keyword", "leave it out");
-    if (commands.length === 0 || prefixes.length > 1)
+    }
+    if (commands.length === 0 || prefixes.length > 1) {
       unsupported("!", "a negation of nothing, or a double one");
+    }
     withinLimit("commands running at once", commands.length);
     for (const operator of operators) this.uses(operator, "|");
     const stages = commands.map((command, index): Node => {
       const stage = this.#node(command);
       if (operators[index] !== "|&") return stage;
-      if (stage.type !== "simple" && stage.type !== "redirected")
+      if (stage.type !== "simple" && stage.type !== "redirected") {
         return { type: "redirected", body: stage, redirects: [STDERR_TO_STDOUT] };
+      }
       return { ...stage, redirects: [...stage.redirects, STDERR_TO_STDOUT] };
     });
     const body: Node = stages.length === 1 ? stages[0]! : { type: "pipeline", stages };
@@ -217,8 +221,9 @@ class Lowering implements Context {
   }
 
   #assignment({ text, name, value, index, append }: Bash.Assignment, command: string): Assignment {
-    if (index || value.type === "ArrayValue")
+    if (index || value.type === "ArrayValue") {
       return unsupported(text, "an array", "use a for loop over words");
+    }
     if (name !== "IFS" || command !== "read" || append) this.assigns(name);
     const lowered = lowerWord(this, value, "value");
     return {

@@ -21,8 +21,9 @@ export function lowerRedirect(context: Context, redirect: Bash.Redirection): Red
   if (redirect.type === "HereDoc") return [{ type: "text", fd: 0, text: lowerHeredoc(context, redirect) }];
 
   const word = redirect.target ?? malformed(spelling, "it has no target");
-  if (redirect.type === "HereString")
+  if (redirect.type === "HereString") {
     return [{ type: "text", fd: 0, text: [...lowerWord(context, word), quotedText("\n")] }];
+  }
   const [target, other] = lowerArgument(context, word);
   if (other) malformed(word.text, "a redirect takes one file");
 
@@ -30,8 +31,9 @@ export function lowerRedirect(context: Context, redirect: Bash.Redirection): Red
     const from = literal(target);
     context.uses(`${spelling}${from}`, `>&${from}`);
     if (from === "1" || from === "2") return [{ type: "copy", fd, from: Number(from) }];
-    if (from === undefined || /^\d*-?$/.test(from) || fd !== 1)
+    if (from === undefined || /^\d*-?$/.test(from) || fd !== 1) {
       unsupported(spelling + word.text, "a redirect to or from another descriptor", "use >/dev/null");
+    }
     context.uses("&>");
   }
   const opens = isInput ? "<" : operator.endsWith(">>") ? ">>" : ">";
@@ -57,11 +59,13 @@ function lowerHeredoc(context: Context, { operator, delimiter, body, closing }: 
     // Inside a heredoc the parser reports no unclosed expansion.
     const { errors: [error] = [], commands } = parse(`"${part.text}"`);
     if (error) malformed(part.text, error.message);
-    if (stripsTabs && part.text.includes("\n\t"))
+    if (stripsTabs && part.text.includes("\n\t")) {
       unsupported(part.text, "an expansion over several lines of a <<- heredoc");
+    }
     // It also reads the word in `${name-word}` as unquoted, where bash reads it as inside double quotes.
-    if (part.type === "ParameterExpansion")
+    if (part.type === "ParameterExpansion") {
       return lowerWord(context, (commands[0]!.command as Bash.Command).name!);
+    }
     return lowerPart(context, part, true);
   });
 }

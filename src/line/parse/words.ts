@@ -94,8 +94,9 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
       return [{ type: "variable", name: variableName(part.parameter), operation, quoted }];
     }
     case "CommandExpansion": {
-      if (part.text.startsWith("${"))
+      if (part.text.startsWith("${")) {
         unsupported(part.text, "a substitution in the current shell", "use $(...)");
+      }
       context.uses(part.text.startsWith("`") ? "`" : "$(", "$(");
       const body = context.script(part.script ?? malformed(part.text, "it is nested too deeply"));
       if (body.type === "simple" && body.words.length === 0 && body.redirects.length > 0) {
@@ -141,8 +142,9 @@ function lowerOperation(
       const { operator, operand } = operation;
       if (operator.endsWith("=")) context.assigns(part.parameter);
       // Inside double quotes, bash reads these by rules that depend on what surrounds them.
-      if (quoted && /\$['"]|\$\w+"+\w|<\(|\\[^$`"\\]|'[^]*[}"]/.test(operand.text))
+      if (quoted && /\$['"]|\$\w+"+\w|<\(|\\[^$`"\\]|'[^]*[}"]/.test(operand.text)) {
         unsupported(text, "a default with quotes or escapes inside double quotes");
+      }
       if (/:~/.test(operand.text)) unsupported(text, "a tilde after a colon in a default");
       return {
         type: "default",
@@ -171,8 +173,9 @@ function lowerOperation(
 
 /** A word that looks like an assignment gets the tildes of one. */
 function withTildes(pieces: Piece[], where: "word" | "start" | "value"): Word {
-  if (!pieces.some((piece) => piece.type === "text" && !piece.quoted && piece.text.includes("~")))
+  if (!pieces.some((piece) => piece.type === "text" && !piece.quoted && piece.text.includes("~"))) {
     return pieces;
+  }
   const [first] = pieces;
   const name =
     where === "word" && first?.type === "text" && !first.quoted
@@ -187,8 +190,9 @@ function withTildes(pieces: Piece[], where: "word" | "start" | "value"): Word {
       const followsColon = (name !== undefined || where === "value") && piece.text[at - 1] === ":";
       const isCutShort = at + prefix.length === piece.text.length && index < pieces.length - 1;
       if (!(isAtStart || followsColon) || isCutShort) continue;
-      if (/^~[\w.+-]+$|^~=/.test(prefix))
+      if (/^~[\w.+-]+$|^~=/.test(prefix)) {
         unsupported(prefix, "a tilde with a name", "write the path, or quote the tilde");
+      }
       if (prefix !== "~") continue;
       result.push(bareText(piece.text.slice(end, at)), { type: "home" });
       end = at + 1;

@@ -32,8 +32,9 @@ export class Gate {
       if (index >= 0) this.#approvals.splice(index, 1);
       else await this.#enforce(refusal, isFinal, subject);
     }
-    if (this.#hooks.onDecision)
+    if (this.#hooks.onDecision) {
       await this.#log({ allowed: true }, refusal ? { ...subject, approved: true } : subject);
+    }
     return refusal !== undefined;
   }
 

@@ -33,19 +33,21 @@ export async function runLine(
   );
 
   const work = async (): Promise<number> => {
-    if (!hasLibc())
+    if (!hasLibc()) {
       unsupported(
         process.platform,
         "a system whose C library cannot be opened",
         "use safeSpawn or policy.spawn",
       );
+    }
     const { body, findings } = inspect(line, policy, state, variables, {
       hasInput: stdin !== undefined,
       resolver: shell.line.resolver,
     });
     if (findings.length > 0) await gate.settle(findings);
-    if (!statOf(state.cwd)?.isDirectory() && !/^\s*cd\s/.test(line))
+    if (!statOf(state.cwd)?.isDirectory() && !/^\s*cd\s/.test(line)) {
       throw failedStart(excerpt, "", state.cwd, "ENOENT");
+    }
     if (stdin !== undefined) scope.provide(job, stdin);
     const status = await shell.concurrently(() => runInSubshell(shell, body!, scope.streams, 127));
     for (const ended of shell.line.background) await ended;
@@ -58,8 +60,9 @@ export async function runLine(
     return result;
   } catch (error) {
     const isOutOfDescriptors = (error as ErrnoException | undefined)?.code === "EMFILE";
-    if (isOutOfDescriptors && !(error instanceof SpawnError))
+    if (isOutOfDescriptors && !(error instanceof SpawnError)) {
       throw failedStart(excerpt, "", undefined, "EMFILE");
+    }
     if (!(error instanceof PolicyError)) throw error;
     shell.status = 126;
     throw new PolicyError(error.decision, job.result(shell.status));

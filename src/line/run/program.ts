@@ -15,8 +15,9 @@ export type Start = (streams: Streams) => Promise<Exit | number>;
 export function findOnPath(shell: Shell, name: string, isApproved = false): string | undefined {
   const { policy } = shell.line;
   const path = shell.variables.own.get("PATH");
-  if (!path || !(isApproved || policy.grants("exec")))
+  if (!path || !(isApproved || policy.grants("exec"))) {
     return locate(name, isApproved ? hostSearchPath() : policy.searchPath);
+  }
   if (name.includes("/")) return name;
   const folder = (path.value ?? "").split(":").find((each) => locate(name, [shell.pathTo(each)]));
   return folder === undefined ? undefined : `${(folder || ".").replace(/\/$/, "")}/${name}`;
@@ -56,8 +57,9 @@ export async function withProgram<Result>(
 
 function reportFailedStart(shell: Shell, streams: Streams, error: unknown): Promise<number> {
   if (!(error instanceof SpawnError) || /^(EMFILE|ENFILE|EAGAIN|ENOMEM)$/.test(error.code)) throw error;
-  if (!statOf(shell.cwd))
+  if (!statOf(shell.cwd)) {
     unsupported(shell.cwd, "a working folder that has been moved or deleted", "cd to another");
+  }
   if (error.code === "ENOEXEC") unsupported(error.cmd, "a script without a #! line", "name its interpreter");
   const exists = statOf(shell.pathTo(error.cmd)) !== undefined;
   const code = error.code === "ENOENT" && exists && !/interpreter/.test(error.reason) ? "EACCES" : error.code;

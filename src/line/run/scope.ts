@@ -48,8 +48,9 @@ export class Scope {
     for (const redirect of redirects) {
       if (redirect.type === "file") operands.push(await expander.words([redirect.target]));
       else operands.push(redirect.type === "text" ? [await expander.text(redirect.text)] : []);
-      if (redirect.type === "file" && operands.at(-1)!.length === 1)
+      if (redirect.type === "file" && operands.at(-1)!.length === 1) {
         await shell.permitRedirect(redirect.operator, operands.at(-1)![0]!);
+      }
     }
     for (const [index, redirect] of redirects.entries()) {
       const [operand, extra] = operands[index]!;
@@ -74,8 +75,9 @@ export class Scope {
     const number = Number(/^\/dev\/fd\/(\d+)$/.exec(name)?.[1] ?? STANDARD_STREAMS.indexOf(name));
     if (number >= 0) {
       const stream = this.streams[number];
-      if ((number === 1 || number === 2) === (operator === "<"))
+      if ((number === 1 || number === 2) === (operator === "<")) {
         unsupported(name, "a stream used the wrong way round");
+      }
       if (number > 2 && stream === undefined) return `${name}: No such file or directory`;
       if (typeof stream !== "number" || !fstatSync(stream).isFile()) return void (this.streams[fd] = stream);
       path = `/dev/fd/${stream}`;

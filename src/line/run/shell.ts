@@ -132,12 +132,13 @@ export class Shell {
   async ask(argv: readonly string[], input: string, env: Env): Promise<string> {
     const chunks: Uint8Array[] = [];
     const program = findProgram(argv[0]!, this.line.policy.searchPath);
-    if (program)
+    if (program) {
       await launch(this.job, { program, argv, cwd: "/", env }, [
         input,
         (chunk) => void chunks.push(chunk),
         undefined,
       ]);
+    }
     this.job.throwIfStopped();
     return Buffer.concat(chunks).toString();
   }

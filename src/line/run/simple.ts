@@ -53,8 +53,9 @@ async function runCommand(
     });
   }
 
-  if (own !== shell && builtIn.changesShell)
+  if (own !== shell && builtIn.changesShell) {
     unsupported(argv[0]!, "a built-in with an assignment before it", "assign first");
+  }
   if (!builtIn.judgesItself) {
     const { policy, gate, resolver } = shell.line;
     const verdict = judge(policy, argv, { cwd: shell.cwd, isBuiltIn: true, stdin: hasInput, resolver });

@@ -74,17 +74,19 @@ const tar: Entry = {
     const repeated = otherArchives[0] ?? otherFolders[0];
     if (repeated !== undefined) call.unclear("option", repeated, "is a second archive or folder");
     if (/^[^/]*:/.test(archive)) call.unclear("value", archive, "names an archive on another host");
-    if (!/^\d+$/.test(call.values("strip-components").at(-1) ?? "0"))
+    if (!/^\d+$/.test(call.values("strip-components").at(-1) ?? "0")) {
       call.unclear("value", "--strip-components", "is not a plain count");
+    }
     if (archive !== "-") call.path(call.has("c") ? "write" : "read", archive);
     call.path(call.has("x") ? "write" : "read", folder);
 
     // -C holds only for the operands after it, so they are checked from both folders.
     if (call.has("c")) {
-      for (const source of call.operands)
+      for (const source of call.operands) {
         [source, source.startsWith("/") ? source : `${folder}/${source}`].forEach((path) =>
           call.path("tree", path),
         );
+      }
     } else if (call.has("x") && !call.has("O")) {
       if (archive === "-" || archive.startsWith("/dev/")) {
         return call.unclear(
@@ -129,8 +131,9 @@ const unzip: Entry = {
 /** gzip also tries the name with each of its suffixes. */
 function checkCompressed(call: Call): void {
   for (const file of call.operands) {
-    for (const suffix of ["", ".gz", ".z", "-z", ".Z", "-gz", "_z"])
+    for (const suffix of ["", ".gz", ".z", "-z", ".Z", "-gz", "_z"]) {
       call.path("read", file.startsWith("/dev/") ? file : file + suffix);
+    }
   }
 }
 
@@ -144,8 +147,9 @@ const gzip = (decompresses: boolean): Entry => ({
     for (const file of call.operands) {
       const unpacked = file.replace(/\.gz$/, "").replace(/\.tgz$/, ".tar");
       const unpacks = decompresses || call.has("d");
-      if (unpacks && unpacked === file && call.knows(file))
+      if (unpacks && unpacked === file && call.knows(file)) {
         call.unclear("value", file, "does not end in .gz or .tgz");
+      }
       for (const path of [file, unpacks ? unpacked : `${file}.gz`]) call.path("remove", path);
     }
   },

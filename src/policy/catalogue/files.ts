@@ -15,8 +15,9 @@ function checkDiff(call: Call): void {
     if (path === undefined || call.verdict.refusal || seen.has(path)) return;
     seen.add(path);
     for (const { suffix, isLink } of walk(path, call.has("r"))) {
-      if (suffix.includes(UNDECODABLE))
+      if (suffix.includes(UNDECODABLE)) {
         call.refuse("path", folder + suffix, "is not UTF-8 and cannot be checked");
+      }
       if (isLink) checkLinks(folder + suffix);
     }
   };
@@ -37,8 +38,9 @@ const test: Entry = {
       if (isBinary) call.path("read", call.operands[index - 1] ?? ".");
       // `-a` is "and" between two expressions, and bash's old name for `-e` before one.
       const isUnaryA = word === "-a" && /^(|!|\(|-a|-o)$/.test(call.operands[index - 1] ?? "");
-      if (isBinary || isUnaryA || /^-[bcdefgGhkLNOprsSuwx]$/.test(word))
+      if (isBinary || isUnaryA || /^-[bcdefgGhkLNOprsSuwx]$/.test(word)) {
         call.path("read", call.operands[index + 1] ?? ".");
+      }
     }
   },
 };

@@ -18,8 +18,9 @@ const isOperator = (word: string): boolean => /^[()!,]$/.test(word);
 /** Where the command of the `-exec` at `index` ends. */
 function commandEnd(argv: readonly string[], index: number): number {
   let end = index + 1;
-  while (end < argv.length && argv[end] !== ";" && !(argv[end] === "+" && argv[end - 1]!.includes("{}")))
+  while (end < argv.length && argv[end] !== ";" && !(argv[end] === "+" && argv[end - 1]!.includes("{}"))) {
     end++;
+  }
   return end;
 }
 
@@ -109,8 +110,9 @@ async function checkMatches(call: Call, action: UsedOption, probe: Probe): Promi
     const tests = [...skipped].flatMap((path) => ["!", "-path", path.replace(/[*?[\\]/g, "\\$&")]);
     call.insert(action.index, "(", ...tests);
     call.insert(end + 1, ")");
-    for (const path of skipped)
+    for (const path of skipped) {
       call.verdict.warnings.push(`find: skipped ${JSON.stringify(path)}: it leads outside the roots\n`);
+    }
   }
   const paths = found.filter((path) => !skipped.has(path));
   for (const batch of call.argv[end] === "+" ? [paths] : paths.map((path) => [path])) {
@@ -138,8 +140,9 @@ export const find: Entry = {
         call.unclear("command", action.spelling, "would run the names that it finds as code");
       }
       if (isUnderstood) call.verdict.preparations.push((probe) => checkMatches(call, action, probe));
-      else if (call.isVouched)
+      else if (call.isVouched) {
         call.unclear("option", action.spelling, "is used with an option that the policy does not understand");
+      }
     }
   },
 };

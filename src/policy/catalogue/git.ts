@@ -1,6 +1,7 @@
 import type { Call } from "../call.js";
 import type { Catalogue, Entry } from "../entry.js";
-import { guardGit, type Traits } from "../git/guard.js";
+import type { Traits } from "../git/audit.js";
+import { guardGit } from "../git/guard.js";
 
 const DIFF = `p|u|patch s|no-patch U|unified=? raw stat=? numstat shortstat dirstat=? summary compact-summary z name-only
   name-status color=? no-color color-words=? word-diff=? word-diff-regex= color-moved=? check full-index binary
@@ -45,8 +46,9 @@ const refs = (options: string, hooks = ["reference-transaction"]): Entry => ({
       call.has(name),
     );
     const creates = !lists && call.operands.length > 0;
-    if (creates)
+    if (creates) {
       call.need("write", call.operands[0]!, `would be created by "${call.command.words.join(" ")}", which `);
+    }
     const writes = creates || call.command.options.some(({ spec }) => spec?.needs);
     if (call.has("annotate") && !call.has("message")) needsMessage(call);
     guardGit(call, writes ? { hooks } : {});

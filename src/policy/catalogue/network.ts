@@ -23,8 +23,9 @@ function checkUrl(call: Call, url: string): void {
 function checkDownload(call: Call, url: string, folder: string): void {
   const name =
     /^(?:\w+:\/\/)?[^/?#]*(?:\/[^?#]*?([^/?#]*))?(?:[?#]|$)/.exec(url.slice(0, 4096))?.[1] || "index.html";
-  if (/[%{[\\]/.test(name) || /[?{[]/.test(url))
+  if (/[%{[\\]/.test(name) || /[?{[]/.test(url)) {
     call.unclear("value", url, "gives no plain file name", "name the output file");
+  }
   call.path("write", `${folder}/${name}`);
 }
 
@@ -41,8 +42,9 @@ const curl = client(
       const urls = [...call.operands, ...values("url")];
       for (const url of urls) checkUrl(call, url);
       if (call.has("O")) for (const url of urls) checkDownload(call, url, ".");
-      for (const value of values("d", "data-binary", "data-ascii", "json", "H", "w"))
+      for (const value of values("d", "data-binary", "data-ascii", "json", "H", "w")) {
         read(/^@([^]*)/.exec(value)?.[1]);
+      }
       for (const value of values("data-urlencode")) read(/^[^=@]*@([^]*)/.exec(value)?.[1]);
       for (const value of values("b")) if (!value.includes("=")) read(value);
       for (const value of values("F")) read(/^[^=]*=[@<]([^;]*)/.exec(value)?.[1]);
@@ -55,8 +57,9 @@ const curl = client(
         ...values("w").filter((format) => /^@|%output/.test(format)),
         ...values("x").filter((proxy) => /\/\/[^/]*\/./.test(proxy)),
       ];
-      if (indirect[0])
+      if (indirect[0]) {
         call.unclear("value", indirect[0], "can name files in a way that the policy does not follow");
+      }
     },
   },
 );
@@ -70,8 +73,9 @@ const wget = client(
       for (const url of call.operands) checkUrl(call, url);
       for (const file of call.values("O")) if (file !== "-") call.path("write", file);
       const savesByName = !call.has("O") && !call.has("spider");
-      if (savesByName)
+      if (savesByName) {
         for (const url of call.operands) checkDownload(call, url, call.values("P").at(-1) ?? ".");
+      }
       // It would keep a file in the home folder.
       if (!call.grants("exec")) call.insert(1, "--no-hsts");
     },
@@ -108,9 +112,9 @@ function checkTransfer(call: Call, isRecursive: boolean): void {
     const target = isInto ? `${destination}/${name}` : destination;
     call.path("write", destination);
     if (!isRemote(source)) checkCopies(call, [[source, target]], isRecursive);
-    else if (isRecursive || !/^[\w.+-]+$/.test(name) || /\s/.test(source))
+    else if (isRecursive || !/^[\w.+-]+$/.test(name) || /\s/.test(source)) {
       call.unclear("value", source, "could bring files of any name");
-    else call.path("write", target);
+    } else call.path("write", target);
   }
 }
 

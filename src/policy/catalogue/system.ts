@@ -20,8 +20,9 @@ const ps: Entry = {
       .slice(1)
       .map((word) => ` ${word.replaceAll(" ", ",").replaceAll(UNKNOWN, "1")}`)
       .join("");
-    if (words.length < 1000 && !words.includes("environ") && PS_SAFE_FORMS.some((form) => form.test(words)))
+    if (words.length < 1000 && !words.includes("environ") && PS_SAFE_FORMS.some((form) => form.test(words))) {
       return;
+    }
     call.need(
       "env",
       call.argv.join(" "),
@@ -94,8 +95,9 @@ export const SYSTEM: Catalogue = {
     operands: "text...",
     check(call) {
       const hint = "read with cat, head or sed -n, edit with sed -i or a heredoc, and list processes with ps";
-      if (!call.isVouched)
+      if (!call.isVouched) {
         call.refuse("command", call.argv[0]!, `needs a terminal, and there is none; ${hint}`);
+      }
     },
   }),
 };

@@ -8,12 +8,13 @@ function wrap(call: Call, skipped: number, extra: readonly string[] = []): void 
   const unknown = call.command.options.find(
     ({ isKnown, spelling }) => !isKnown && !/^--(help|version)$/.test(spelling),
   );
-  if (unknown)
+  if (unknown) {
     call.refuse(
       "option",
       unknown.spelling,
       `hides which command "${call.command.words[0]}" would start; leave it out`,
     );
+  }
   const at = call.command.operandsAt + skipped;
   if (at < call.argv.length) call.wraps(at, call.argv.slice(at).concat(extra));
 }

@@ -72,8 +72,9 @@ export const WRITERS: Catalogue = {
     check(call) {
       // -p also makes the folders that a later `..` leaves again.
       for (const operand of call.operands) {
-        for (const { index } of operand.slice(0, 4096).matchAll(/\/\.\.(?=\/|$)/g))
+        for (const { index } of operand.slice(0, 4096).matchAll(/\/\.\.(?=\/|$)/g)) {
           call.path("write", operand.slice(0, index));
+        }
       }
     },
   }),

@@ -1,37 +1,11 @@
 // git obeys the repository that it runs in, and the repository may not be the user's own.
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, utimesSync } from "node:fs";
 
-import { GIT_FOLDER } from "../access.js";
 import type { Call } from "../call.js";
-import { expandHome } from "../guarded.js";
 import { isInside, listFolder, parentOf, statOf } from "../paths.js";
 import type { Probe } from "../verdict.js";
-import {
-  INCLUDE,
-  pathFrom,
-  pointsBack,
-  repositoriesAbove,
-  repositoriesAt,
-  type Repository,
-  type Settings,
-  settingsOf,
-  textOf,
-  UNREADABLE,
-} from "./repository.js";
-
-/** What a subcommand does that could lead git to a program named by the repository. */
-export interface Traits {
-  diffs?: boolean;
-  convertsText?: boolean;
-  /** It reads the work tree, through any filter. */
-  readsFiles?: boolean;
-  /** It rewrites the index, even with optional locks off. */
-  refreshesIndex?: boolean;
-  fetches?: boolean;
-  /** It prints the config, in which our own settings must not appear. */
-  showsConfig?: boolean;
-  hooks?: readonly string[];
-}
+import { audit, DIFF_DRIVER, refuseSetting, SIGNER, type Traits } from "./audit.js";
+import { pathFrom, repositoriesAbove, repositoriesAt, type Repository, type Settings } from "./repository.js";
 
 /** Switching these off changes no answer. */
 const SWITCHED_OFF = [
@@ -41,14 +15,6 @@ const SWITCHED_OFF = [
   "maintenance.auto=false",
 ];
 
-const ALWAYS = /^hook\..*\.command$|^lfs\.(extension|customtransfer)\./s;
-const FILTER = /^filter\..*\.(clean|smudge|process)$/s;
-const DIFF_DRIVER = /^diff\.(external|.*\.(command|textconv))$/s;
-const SIGNER = /^gpg\.(.*\.)?(program|defaultkeycommand)$/s;
-const SIGNATURE_FORMAT = /%[-+ ]?G|%\(\*?signature|^\*?-?signature/;
-const TRANSPORT =
-  /^(core\.(sshcommand|gitproxy|askpass|alternaterefscommand)|credential\.(.*\.)?helper|remote\..*\.(uploadpack|vcs)|url\..*\.insteadof|http\.(.*\.)?(cookiefile|sslcert|sslkey)|fetch\.bundleuri)$/s;
-const NAMES_A_FILE = /^(include(if\..*)?\.path|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile)$/s;
 /** The mode of a submodule's entry in the index. */
 const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
 
@@ -76,89 +42,20 @@ export function guardGit(call: Call, traits: Traits): void {
   const isRedirected =
     call.command.options.some(({ spec }) => spec?.needs === "exec") ||
     (process.env["GIT_DIR"] !== undefined && "GIT_DIR" in policy.environment());
-  if (rival || top.includes(":") || isRedirected)
+  if (rival || top.includes(":") || isRedirected) {
     call.unclear("path", top, "may not be the repository that git would use");
-  else if (!isTrusted) env["GIT_CEILING_DIRECTORIES"] = parentOf(top);
+  } else if (!isTrusted) env["GIT_CEILING_DIRECTORIES"] = parentOf(top);
 
-  const settings = checkRepository(call, repository, traits);
+  const settings = audit(call, repository, traits);
   if (!isTrusted && !traits.showsConfig) {
     switchOff(call, settings, traits);
-    if (traits.readsFiles || traits.diffs || traits.fetches)
+    if (traits.readsFiles || traits.diffs || traits.fetches) {
       preparations.push((probe) => checkSubmodules(call, repository, traits, probe));
+    }
   }
-  if (traits.refreshesIndex && !policy.grants("write") && !isRedirected)
+  if (traits.refreshesIndex && !policy.grants("write") && !isRedirected) {
     preparations.push(() => useCopyOfIndex(call, gitDir));
-}
-
-function refuseSetting(call: Call, name: string): void {
-  call.unclear("capability", name, "in the repository's config would make git start a program");
-}
-
-function checkRepository(call: Call, repository: Repository, traits: Traits): Settings {
-  const { top, gitDir, commonDir } = repository;
-  const reach = (path: string): void => {
-    if (path === UNREADABLE)
-      call.unclear("path", top, "is a repository that names a path which cannot be followed");
-    else if (!call.verdict.policy.reaches(path))
-      call.outside(path, path, "is used by this git repository, and lies");
-  };
-  const settings = settingsOf(repository);
-  if (!settings) call.unclear("value", `${commonDir}/config`, "is a git config that the policy cannot read");
-  const valuesOf = (pattern: RegExp): string[] =>
-    (settings ?? []).filter(({ name }) => pattern.test(name)).map(({ value }) => value);
-
-  const workTrees = valuesOf(/^core\.worktree$/).map((path) => pathFrom(gitDir, path));
-  if (call.verdict.policy.reaches(gitDir) || !pointsBack(repository, settings))
-    [gitDir, commonDir].forEach(reach);
-  if (commonDir === gitDir) workTrees.forEach(reach);
-  if (workTrees.some((path) => path !== top))
-    call.unclear("path", "core.worktree", "moves the work tree of this repository");
-  if (call.verdict.policy.grants("exec")) return [];
-
-  for (const store of textOf(`${commonDir}/objects/info/alternates`).match(/^[^#\n].*/gm) ?? [])
-    reach(pathFrom(`${commonDir}/objects`, store));
-  for (const file of valuesOf(NAMES_A_FILE)) if (file !== "") reach(pathFrom(top, expandHome(file)));
-  for (const file of [`${commonDir}/config`, `${gitDir}/config`, ...valuesOf(INCLUDE)]) {
-    const path = pathFrom("/", file);
-    if (!GIT_FOLDER.test(path) && call.verdict.policy.letsCommandsPlant(path)) {
-      call.unclear("path", file, "is a git config that commands may write");
-    }
   }
-  if (traits.showsConfig) return [];
-
-  const usesSigner =
-    traits.hooks !== undefined ||
-    [...call.argv, ...valuesOf(/^(format|pretty|branch|tag)\./)].some((text) => SIGNATURE_FORMAT.test(text));
-  for (const { name, value } of settings ?? []) {
-    const startsProgram =
-      ALWAYS.test(name) ||
-      (traits.readsFiles && FILTER.test(name) && value !== "") ||
-      (traits.fetches && TRANSPORT.test(name)) ||
-      (usesSigner && SIGNER.test(name)) ||
-      (traits.diffs && name === "log.diffmerges" && value.startsWith("r"));
-    if (startsProgram) refuseSetting(call, name);
-  }
-
-  const hookFolders = [
-    `${commonDir}/hooks`,
-    ...valuesOf(/^core\.hookspath$/).map((path) => pathFrom(top, expandHome(path))),
-  ];
-  for (const hook of traits.hooks ?? []) {
-    const isSkipped = call.has("no-verify") && (hook === "pre-commit" || hook === "commit-msg");
-    if (!isSkipped && hookFolders.some((folder) => (statOf(`${folder}/${hook}`)?.mode ?? 0) & 0o111)) {
-      call.unclear("capability", hook, "is a hook of this repository that git would run");
-    }
-  }
-
-  for (const url of traits.fetches
-    ? [...call.operands, ...valuesOf(/^(remote\..*\.url|branch\..*\.remote)$/s)]
-    : []) {
-    const local = url.replace(/^file:\/\/[^/]*/, "");
-    if (local !== url && local.includes("%")) call.unclear("value", url, "is an encoded path");
-    if (!/^[^/]*:/.test(local))
-      for (const suffix of ["", ".git"]) reach(pathFrom(top, expandHome(local) + suffix));
-  }
-  return settings ?? [];
 }
 
 /** Drivers only dress up git's own answer, so it is given without them. The user's own stay on. */
@@ -193,7 +90,10 @@ async function checkSubmodules(
     const folder = pathFrom(top, `./${path}`);
     if (folder === top || !isInside(folder, top)) continue;
     for (const submodule of repositoriesAt(folder)) {
-      const driver = checkRepository(call, submodule, traits).find(({ name }) => DIFF_DRIVER.test(name));
+      const settings = audit(call, submodule, traits);
+      switchOff(call, settings, {});
+      // Our options do not reach the `git diff` that git starts there.
+      const driver = settings.find(({ name }) => DIFF_DRIVER.test(name));
       if (driver && traits.diffs) refuseSetting(call, driver.name);
       if (!call.verdict.refusal) await checkSubmodules(call, submodule, traits, probe);
     }

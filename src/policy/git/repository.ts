@@ -48,10 +48,11 @@ export function textOf(path: string): string {
 export function repositoriesAt(top: string): Repository[] {
   const dotGit = statOf(`${top}/.git`);
   const gitDirs = [];
-  if (dotGit)
+  if (dotGit) {
     gitDirs.push(
       pathFrom(top, dotGit.isFile() ? textOf(`${top}/.git`).replace(/^gitdir: |[\r\n]+$/g, "") : ".git"),
     );
+  }
   if (statOf(`${top}/commondir`) || (statOf(`${top}/objects`) && statOf(`${top}/refs`))) {
     if (listFolder(top).some(({ name }) => name.toUpperCase() === "HEAD")) gitDirs.push(top);
   }
@@ -68,8 +69,9 @@ export function repositoriesAbove(folder: string): Repository[] {
 
 /** A linked worktree or a submodule keeps its data elsewhere. That place, unlike a forged `.git` file's, names it in turn. */
 export function pointsBack({ top, gitDir, commonDir }: Repository, settings: Settings = []): boolean {
-  if (commonDir === gitDir)
+  if (commonDir === gitDir) {
     return settings.some(({ name, value }) => name === "core.worktree" && pathFrom(gitDir, value) === top);
+  }
   const backlink = textOf(`${gitDir}/gitdir`).trim();
   return (
     parentOf(parentOf(gitDir)) === commonDir &&
@@ -90,8 +92,9 @@ export function settingsOf({ gitDir, commonDir }: Repository): Settings | undefi
     let end = 0;
     for (const [token, header, subsection, key, raw = "true"] of text.matchAll(CONFIG_TOKEN)) {
       end += token.length;
-      if (header)
+      if (header) {
         section = subsection === undefined ? header : `${header}.${subsection.replace(/\\([^])/g, "$1")}`;
+      }
       if (!key) continue;
       const name = `${section}.${key}`.toLowerCase();
       const value = raw.trim().replace(/\\\n|\\(["\\])|"/g, "$1");

@@ -42,8 +42,9 @@ function readCommand(scanner: Scanner): boolean {
   const replaces = scanner.take(/[sy]/y);
   if (replaces) {
     const delimiter = scanner.take(DELIMITER);
-    if (!readUntil(scanner, delimiter, replaces === "s") || !readUntil(scanner, delimiter, false))
+    if (!readUntil(scanner, delimiter, replaces === "s") || !readUntil(scanner, delimiter, false)) {
       return false;
+    }
     scanner.take(/[gpiImM\d \t]*/y);
   } else if (!scanner.take(PLAIN_COMMAND)) return false;
   return scanner.take(END) !== undefined;
