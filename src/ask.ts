@@ -90,8 +90,11 @@ function unusable(command: string, finishReason: unknown): Refusal | undefined {
   return undefined;
 }
 
-/** Under `exec` a sentence passes for a command, so its first word must name one. */
+/** Under `exec`, any words would pass for a command. */
 function prose(command: string, policy: Policy): Refusal | undefined {
+  if (/^([a-z,]+ ){3,}[a-z]+[.?!]$/i.test(command)) {
+    return refusal("syntax", command, "is a sentence, not a command");
+  }
   const [word] = /^\S+/.exec(command)!;
   const name = /^[^;|&<>]*/.exec(word)![0];
   const isCommand =

@@ -88,7 +88,11 @@ function ownFiles(): string[] {
   const source = dirname(import.meta.dir);
   let folder = dirname(source);
   while (folder !== "/" && !statOf(`${folder}/node_modules/unbash`)) folder = dirname(folder);
-  return [process.execPath, source, `${dirname(source)}/package.json`, `${folder}/node_modules/unbash`];
+  // A checkout holds more than the package, and may itself be the workspace.
+  const own = source.includes("/node_modules/")
+    ? [dirname(source)]
+    : [source, `${dirname(source)}/package.json`];
+  return [process.execPath, ...own, `${folder}/node_modules/unbash`];
 }
 
 /** What git would run later, outside the sandbox, stays read-only. A mount point cannot be renamed away. */

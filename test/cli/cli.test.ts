@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 
-import { cliEnvironment, startCli } from "../installed.js";
+import { cliEnvironment, installed, startCli } from "../installed.js";
 import { completion, standIn } from "../model.js";
 import { MARKER, tree } from "../policy/tree.js";
 import { finished, firstLine, isRunning, scratch, testSandboxed, until } from "../support.js";
@@ -39,6 +39,13 @@ testSandboxed("--sandbox confines what exec allows", async () => {
   expect((await cli(["shell", "--sandbox"], { stdin: Buffer.from("cd sub\nls *.py\n") })).stdout).toBe(
     "c.py\n",
   );
+});
+
+testSandboxed("in a writable project, the package itself stays read-only", async () => {
+  const line =
+    "sh -c 'touch made; touch node_modules/safespawn/marker'; ls made node_modules/safespawn/marker";
+  const { stdout } = await cli(["run", "--sandbox", "--cap", "read,write,exec", line], { cwd: installed() });
+  expect(stdout).toBe("made\n");
 });
 
 test("a timeout is 124, and SIGINT ends the command too", async () => {

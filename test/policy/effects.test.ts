@@ -214,7 +214,10 @@ describe("unpacking", () => {
   }
 
   for (const format of ["tar", "zip"]) {
-    testWith(format)(`a plain ${format} archive unpacks, and one that reaches too far does not`, async () => {
+    testWith(
+      format === "tar" ? "tar" : "zip and unzip",
+      Bun.which(format) !== null && Bun.which(format.replace("zip", "unzip")) !== null,
+    )(`a plain ${format} archive unpacks, and one that reaches too far does not`, async () => {
       expect((await unpack(format, { "in/d/é f": "" }, ["d"])).added).toEqual(["root/d/", "root/d/é f"]);
       const hostile = [
         [{ "in/.git/config": "theirs" }, [".git/config"]],
