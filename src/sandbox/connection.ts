@@ -26,10 +26,11 @@ export class Connection {
   readonly ready: Promise<void>;
   readonly #confined: Confined;
   readonly #pending = new Map<number, Pending>();
+  /** For each call apart: in a busy sandbox, some call may always be on its way out. */
+  readonly #overdueTicks = new WeakMap<Pending, number>();
   #onPong: (() => void) | undefined;
   #watchdog: Timer | undefined;
   #silentTicks = 0;
-  #overdueTicks = 0;
   #ending: Promise<void> | undefined;
   #lastId = 0;
 
@@ -56,7 +57,7 @@ export class Connection {
 
   add(pending: Pending): number {
     if (this.#pending.set(++this.#lastId, pending).size === 1) {
-      this.#silentTicks = this.#overdueTicks = 0;
+      this.#silentTicks = 0;
       this.#watchdog = setInterval(() => this.#tick(), TICK_MS);
     }
     return this.#lastId;
@@ -80,10 +81,13 @@ export class Connection {
 
   #tick(): void {
     const now = performance.now();
-    this.#overdueTicks = this.#pending.values().some(({ deadline }) => deadline < now)
-      ? this.#overdueTicks + 1
-      : 0;
-    if (++this.#silentTicks > MAX_SILENT_TICKS || this.#overdueTicks > MAX_OVERDUE_TICKS) {
+    let isStuck = ++this.#silentTicks > MAX_SILENT_TICKS;
+    for (const call of this.#pending.values().filter(({ deadline }) => deadline < now)) {
+      const ticks = (this.#overdueTicks.get(call) ?? 0) + 1;
+      this.#overdueTicks.set(call, ticks);
+      isStuck ||= ticks > MAX_OVERDUE_TICKS;
+    }
+    if (isStuck) {
       void this.end("The sandbox's helper stopped answering, so everything inside was ended");
     } else this.send({ type: "ping" });
   }

@@ -241,6 +241,17 @@ it("commandTool runs in a sandbox that it is given, or starts one", async () => 
   expect(() => commandTool({ sandbox: box, policy: definePolicy() })).toThrow("policy");
 });
 
+it("a steady stream of calls that are slow to stop is not taken for a stuck helper", async () => {
+  const { box, root } = await setUp([]);
+  const stubborn = { cmd: "sh", args: ["-c", "trap '' TERM; sleep 60"], cwd: root, timeoutMs: 50 };
+  const endings = [];
+  while (endings.length < 25) {
+    endings.push(box.spawn(stubborn).then(({ killed }) => killed, String));
+    await Bun.sleep(100);
+  }
+  expect(new Set(await Promise.all(endings))).toEqual(new Set(["timeout"]));
+});
+
 const withBwrap = (script, action) =>
   withEnv(
     { PATH: `${scratch(script ? { bwrap: `#!/bin/sh\nPATH=/usr/bin:/bin\n${script}` } : {})}` },
