@@ -102,6 +102,7 @@ table(
       "echo ~root",
       "echo $\\\nHOME",
       "printf -v x y",
+      `printf '%.1f${"x".repeat(1000)}%q' 1 a`,
       "read -a x",
       "[ -v x ]",
     ],

@@ -113,8 +113,8 @@ export const printf: BuiltIn = {
   // The program rounds as C does. It is bash's equal wherever the format is this plain.
   accepts: ([format = ""]) =>
     !(
-      /%[-+ 0]*\d*(\.\d*)?[eEfgG]/.test(format) &&
-      /^(?!-)([^%\\]|\\[nt\\]|%%|%-?([1-9]\d*)?s|%[-+ 0]*\d*(\.\d*)?[deEfgG])*$/.test(format.slice(0, 1000))
+      /%[-+ 0]*([1-9]\d*)?(\.\d*)?[eEfgG]/.test(format) &&
+      /^(?!-)([^%\\]|\\[nt\\]|%%|%-?([1-9]\d*)?s|%[-+ 0]*([1-9]\d*)?(\.\d*)?[deEfgG])*$/.test(format)
     ),
   validate: formatOf,
   async run(invocation) {

@@ -2,13 +2,16 @@
 import { UNKNOWN } from "../decision.js";
 import { type Catalogue, type Entry, named } from "../entry.js";
 
+const PS_UNIX_THAT_CANNOT_FAIL =
+  /^( -(e|ef|fe|eF|ely|elf|efl|eLf|efH|ejH)w*| -e -f|( -ew*o| -e -o| -C [\w.-]+ -o) [\w%=,]+| -f?C [\w.-]+)( --sort[= ][\w%+,-]+| --(forest|no-headers?))*$/;
+const PS_OPTION_AND_VALUE = / (-[AaxwfH]*[oUpt]|[axwfh]*o|--(sort|pid|ppid|user|format)) \S+/g;
+const PS_WITHOUT_E = /^( -?[a-df-zA-DF-Z]+| \d[\d,]*| --[\w-]+(=\S+)?)*$/;
+
 /** In BSD syntax `e` prints environments, and ps rereads all its words in that syntax when the other one fails. */
-const PS_SAFE_FORMS = [
-  // UNIX syntax that cannot fail.
-  /^( -(e|ef|fe|eF|ely|elf|efl|eLf|efH|ejH)w*| -e -f|( -ew*o| -e -o| -C [\w.-]+ -o) [\w%=,]+| -f?C [\w.-]+)( --sort[= ][\w%+,-]+| --(forest|no-headers?))*$/,
-  // No `e` among the option letters, in either syntax.
-  /^( -?[a-df-zA-DF-Z]+| \d[\d,]*| (-[AaxwfH]*[oUpt]|[axwfh]*o|--(sort|pid|ppid|user|format)) \S+| --[\w-]+(=\S+)?)*$/,
-];
+const hidesEnvironments = (words: string): boolean =>
+  words.length < 1000 &&
+  !words.includes("environ") &&
+  (PS_UNIX_THAT_CANNOT_FAIL.test(words) || PS_WITHOUT_E.test(words.replace(PS_OPTION_AND_VALUE, "")));
 
 const ps: Entry = {
   options: `A|e a d f F H h j l L M m T w x y c N|deselect C= G|Group= g|group= p|pid= ppid= q= s|sid= t|tty=
@@ -20,9 +23,7 @@ const ps: Entry = {
       .slice(1)
       .map((word) => ` ${word.replaceAll(" ", ",").replaceAll(UNKNOWN, "1")}`)
       .join("");
-    if (words.length < 1000 && !words.includes("environ") && PS_SAFE_FORMS.some((form) => form.test(words))) {
-      return;
-    }
+    if (hidesEnvironments(words)) return;
     call.need(
       "env",
       call.argv.join(" "),
