@@ -109,7 +109,11 @@ export async function createService(options: HandlerOptions): Promise<Service> {
       return verdict.decision;
     },
     run: ({ endpoint: { words, learned }, args, stdin }, limits, mergeStreams) =>
-      spawner.spawnWith({ ...limits, cmd: words[0]!, args, stdin, env, cwd }, { learned, mergeStreams }),
+      spawner.spawnWith(
+        { ...limits, cmd: words[0]!, args, stdin, env, cwd },
+        // Only the user's rules read this table, and a sandbox is sent all of it with each call.
+        { learned: policy.rules.hasLimits ? learned : undefined, mergeStreams },
+      ),
     close: async () => spawner[Symbol.asyncDispose](),
   };
 }
