@@ -179,18 +179,16 @@ async function complete(
       await sleep(waitMs);
       continue;
     }
-    const meaning = ok
-      ? "not a chat completion"
-      : status === 401
-        ? "check OPENAI_API_KEY"
-        : status === 429
-          ? "a rate limit or a spent quota"
-          : status >= 500
-            ? "a server error"
-            : "a refused request";
     // A 401's message quotes part of the key.
     const detail =
       status !== 401 && reply?.error?.message ? `: ${redacted(reply.error.message).slice(0, 500)}` : "";
-    throw new AskError(`${url.host} answered ${status} (${meaning})${detail}`, status);
+    throw new AskError(`${url.host} answered ${status} (${meaningOf(response)})${detail}`, status);
   }
+}
+
+function meaningOf({ ok, status }: Response): string {
+  if (ok) return "not a chat completion";
+  if (status === 401) return "check OPENAI_API_KEY";
+  if (status === 429) return "a rate limit or a spent quota";
+  return status >= 500 ? "a server error" : "a refused request";
 }

@@ -3,6 +3,7 @@ import { stdin } from "bun";
 
 import type { Limits, SpawnResult, StreamName } from "../core/types.js";
 import type { RunOptions } from "../line/options.js";
+import { SIGPIPE_STATUS } from "../line/run/io.js";
 import { runLine } from "../line/run/line.js";
 import { sessionOn } from "../line/session.js";
 import { PolicyError } from "../policy/decision.js";
@@ -18,8 +19,6 @@ export interface Wiring {
   /** Whether commands may read this process's stdin. */
   sharesStdin: boolean;
 }
-
-const SIGPIPE_STATUS = 141;
 
 const forward = (chunk: Uint8Array, stream: StreamName): Promise<void> =>
   new Promise((resolve, reject) =>

@@ -1,5 +1,6 @@
 import type { Limits } from "./types.js";
 
+export const DEFAULT_MAX_OUTPUT_BYTES = 65_536;
 const BATCH_BYTES = 1 << 16;
 const EMPTY = Buffer.alloc(0);
 
@@ -17,7 +18,7 @@ export class Capture {
   #length = 0;
   #dropped = 0;
 
-  constructor({ maxOutputBytes = 65_536, keep = "head" }: Limits) {
+  constructor({ maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES, keep = "head" }: Limits) {
     const cap = Math.min(maxOutputBytes, Number.MAX_SAFE_INTEGER);
     this.#headBytes = { head: cap, tail: 0, ends: Math.ceil(cap / 2) }[keep];
     this.#tailBytes = cap - this.#headBytes;

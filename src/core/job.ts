@@ -6,6 +6,7 @@ import type { Limits, SpawnResult, StreamName } from "./types.js";
 
 type StopReason = "timeout" | "abort";
 
+export const DEFAULT_TIMEOUT_MS = 30_000;
 const EXIT_CODES = { timeout: 124, abort: 130 };
 /** A longer `setTimeout` fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -38,7 +39,7 @@ export class Job {
 
   /** Runs `work`, which gives the exit code, under the limits. */
   async run(work: () => Promise<number>): Promise<SpawnResult> {
-    const { signal, timeoutMs = 30_000 } = this.#limits;
+    const { signal, timeoutMs = DEFAULT_TIMEOUT_MS } = this.#limits;
     const abort = (): void => this.stop("abort");
     signal?.throwIfAborted();
     signal?.addEventListener("abort", abort);

@@ -77,8 +77,8 @@ export function isReady(fd: number, to: keyof Pipe): boolean {
   return libc()!.poll(pollRequest, 1, 0) > 0;
 }
 
-/** Moves a file's offset. False for a pipe or a terminal, which have none. */
-export const seekBy = (fd: number, bytes: number): boolean => libc()!.lseek(fd, bytes, SEEK_CUR) >= 0;
+/** Moves a file's offset. A pipe or a terminal has none. */
+export const seekBy = (fd: number, bytes: number): void => void libc()!.lseek(fd, bytes, SEEK_CUR);
 
 /** `process.kill` can only say so with an exception, which costs as much as all the checks on a command. */
 export const isGroupGone = (leader: number): boolean => libc()?.kill(-leader, 0) === -1;

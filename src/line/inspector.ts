@@ -8,7 +8,7 @@ import type { Policy } from "../policy/policy.js";
 import type { Verdict } from "../policy/verdict.js";
 import { builtInFor, withoutCommandPrefix } from "./builtins/index.js";
 import { Fields, globBase } from "./expand/fields.js";
-import { checkCommandName, IDENTIFIER } from "./names.js";
+import { checkCommandName, IDENTIFIER, splitAssignment } from "./names.js";
 import type { Subject } from "./options.js";
 import type { ParsedLine } from "./parse/index.js";
 import type { Expression, Node, Redirect, Simple, Word } from "./parse/tree.js";
@@ -189,10 +189,10 @@ export class Inspector {
 
   #declare([command, ...args]: readonly string[], { variables }: Place): void {
     for (const arg of args) {
-      const [, name, value] = /^([^=]*)(?:=([^]*))?$/.exec(arg)!;
-      if (!IDENTIFIER.test(name!)) continue;
-      if (command === "unset") variables.set(name!, undefined, false);
-      else variables.set(name!, value ?? variables.get(name!), true);
+      const [name, value] = splitAssignment(arg);
+      if (!IDENTIFIER.test(name)) continue;
+      if (command === "unset") variables.set(name, undefined, false);
+      else variables.set(name, value ?? variables.get(name), true);
     }
   }
 
@@ -204,13 +204,10 @@ export class Inspector {
       for (const { text, pattern } of targets.length > 0
         ? targets
         : [{ text: UNKNOWN, pattern: undefined }]) {
-        const verdict = judgePath(
-          this.#policy,
-          redirect.operator,
-          redirect.operator === "<" ? "read" : "write",
-          text,
-          { cwd: place.cwd, resolver: this.#resolver },
-        );
+        const verdict = judgePath(this.#policy, redirect.operator, text, {
+          cwd: place.cwd,
+          resolver: this.#resolver,
+        });
         this.#note(verdict, [redirect.operator, text], place, !pattern);
       }
     }
@@ -231,7 +228,7 @@ export class Inspector {
       const folder = pattern && globBase(pattern);
       if (folder) {
         this.#note(
-          judgePath(this.#policy, "*", "read", folder, { cwd: place.cwd, resolver: this.#resolver }),
+          judgePath(this.#policy, "*", folder, { cwd: place.cwd, resolver: this.#resolver }),
           ["*", folder],
           place,
           true,

@@ -14,6 +14,12 @@ const VARIABLE_HINTS: Readonly<Record<string, string>> = {
   PIPESTATUS: "use set -o pipefail",
 };
 
+/** Splits `NAME=value`, or a bare `NAME`, as `export` takes them. */
+export function splitAssignment(word: string): [name: string, value?: string] {
+  const at = word.indexOf("=");
+  return at < 0 ? [word] : [word.slice(0, at), word.slice(at + 1)];
+}
+
 export function checkVariable(name: string): string {
   if (SPECIAL_VARIABLE.test(name)) unsupported(name, "one of bash's special variables", VARIABLE_HINTS[name]);
   if (!IDENTIFIER.test(name)) {

@@ -73,7 +73,7 @@ export const spell = (name: string): string =>
 
 export const withoutDashes = (spelling: string): string => spelling.replace(/^--?/, "");
 
-const looksLikeOption = (word: string): boolean => word.length > 1 && word.startsWith("-");
+export const looksLikeOption = (word: string): boolean => word.length > 1 && word.startsWith("-");
 
 /** Reads `argv` from `start` as the program would. Past an unknown option it reports every possible flag. */
 export function readArgv(

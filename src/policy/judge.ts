@@ -17,16 +17,11 @@ export function judge(policy: Policy, argv: readonly string[], setting: Setting)
   return verdict;
 }
 
-/** Judges a file that a line opens or a folder that it lists. */
-export function judgePath(
-  policy: Policy,
-  actor: string,
-  role: "read" | "write",
-  path: string,
-  setting: Setting,
-): Verdict {
+/** Judges a file that a redirect opens or, for the operator `*`, a folder that a glob lists. */
+export function judgePath(policy: Policy, operator: string, path: string, setting: Setting): Verdict {
   const verdict = new Verdict(policy, setting);
-  new Access(verdict, actor, resolveCwd(verdict)).path(role, path);
+  const role = operator === "<" || operator === "*" ? "read" : "write";
+  new Access(verdict, operator, resolveCwd(verdict)).path(role, path);
   return verdict;
 }
 

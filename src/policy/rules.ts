@@ -1,5 +1,5 @@
 // The user's own rules: `commands` and `flags`.
-import { type UsedOption, withoutDashes } from "./argv.js";
+import { looksLikeOption, type UsedOption, withoutDashes } from "./argv.js";
 import type { Command } from "./command.js";
 import type { FlagRules, PolicyConfig } from "./config.js";
 import { quote, type Refusal, refusal, UNKNOWN } from "./decision.js";
@@ -18,7 +18,6 @@ interface Use {
 }
 
 const split = (prefix: string): Prefix => prefix.trim().split(/\s+/);
-const isOption = (word: string): boolean => word.startsWith("-") && word !== "-";
 
 export class Rules {
   readonly allow: readonly Prefix[];
@@ -122,11 +121,12 @@ function matches([program, ...rest]: Prefix, command: Command, flags: readonly U
   const hasOption = (option: string): boolean =>
     command.argv.includes(option) ||
     (option.startsWith("--") ? isUsed(option.slice(2)) : [...option.slice(1)].every(isUsed));
-  if (!rest.filter(isOption).every(hasOption)) return false;
+  if (!rest.filter(looksLikeOption).every(hasOption)) return false;
 
   const isValue = (word: string, before = ""): boolean =>
-    isOption(before) && flags.some((flag) => flag.mayBe(withoutDashes(before)) && flag.values.includes(word));
-  const wanted = rest.filter((word, index) => !isOption(word) && !isValue(word, rest[index - 1]));
+    looksLikeOption(before) &&
+    flags.some((flag) => flag.mayBe(withoutDashes(before)) && flag.values.includes(word));
+  const wanted = rest.filter((word, index) => !looksLikeOption(word) && !isValue(word, rest[index - 1]));
   const possibleValues = new Set(command.options.map(({ isKnown, value }) => (isKnown ? undefined : value)));
   let found = 0;
   for (const word of [...command.words.slice(1), ...command.operands]) {

@@ -1,4 +1,6 @@
+import { DEFAULT_MAX_OUTPUT_BYTES } from "../core/capture.js";
 import { tieToHost, untieFromHost } from "../core/host.js";
+import { DEFAULT_TIMEOUT_MS } from "../core/job.js";
 import type { SpawnResult } from "../core/types.js";
 import type { RunOptions } from "../line/options.js";
 import type { Connection, Pending } from "./connection.js";
@@ -81,7 +83,7 @@ export async function call(
     else reject(errorFrom(message.error, options));
   };
 
-  const { timeoutMs = 30_000, maxOutputBytes = 65_536 } = options;
+  const { timeoutMs = DEFAULT_TIMEOUT_MS, maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES } = options;
   const pending: Pending = { deadline: performance.now() + timeoutMs, maxOutputBytes, receive, fail: reject };
   const id = connection.add(pending);
   const dependant = { groups: NO_GROUPS, stop };

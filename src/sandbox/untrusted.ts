@@ -1,4 +1,5 @@
 // The helper shares the sandbox with the commands, so whatever it says is checked, and rebuilt from known fields.
+import { DEFAULT_MAX_OUTPUT_BYTES } from "../core/capture.js";
 import { SpawnError } from "../core/errors.js";
 import type { Limits, SpawnResult } from "../core/types.js";
 import { isRecord } from "../core/validate.js";
@@ -42,7 +43,7 @@ function pick<Result>(what: string, value: unknown, tests: Record<string, Test>)
   return Object.fromEntries(fields.filter(([, field]) => field !== undefined)) as Result;
 }
 
-function outputTests({ maxOutputBytes = 65_536 }: Limits): Record<string, Test> {
+function outputTests({ maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES }: Limits): Record<string, Test> {
   const fits: Test = (text) => typeof text === "string" && text.length <= maxOutputBytes + GAP_LENGTH;
   return { stdout: fits, stderr: fits, truncated: isBoolean };
 }

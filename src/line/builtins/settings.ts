@@ -1,6 +1,6 @@
 // Built-ins that change the shell's variables, options or course.
 import { UNKNOWN } from "../../policy/decision.js";
-import { IDENTIFIER } from "../names.js";
+import { IDENTIFIER, splitAssignment } from "../names.js";
 import { unsupported } from "../refusals.js";
 import { Exit, Jump } from "../run/control.js";
 import type { Shell } from "../run/shell.js";
@@ -26,8 +26,8 @@ export const exportVariables: BuiltIn = {
   async run({ shell, args, streams }) {
     let status = 0;
     for (const operand of exportsOf(args)) {
-      const [, name, value] = /^([^=]*)(?:=([^]*))?$/.exec(operand)!;
-      if (IDENTIFIER.test(name!)) shell.variables.set(name!, value ?? shell.variables.get(name!), true);
+      const [name, value] = splitAssignment(operand);
+      if (IDENTIFIER.test(name)) shell.variables.set(name, value ?? shell.variables.get(name), true);
       else status = await shell.fail(streams, `export: \`${operand}': not a valid identifier`);
     }
     return status;

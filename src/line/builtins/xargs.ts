@@ -1,7 +1,7 @@
 // GNU xargs, but every argv that it builds goes before the policy.
 import { readCommand } from "../../policy/command.js";
 import { UNKNOWN } from "../../policy/decision.js";
-import { decode, toBytes } from "../expand/text.js";
+import { fromBytes } from "../expand/text.js";
 import { LIMITS, unsupported } from "../refusals.js";
 import { read, write } from "../run/io.js";
 import { withProgram } from "../run/program.js";
@@ -124,7 +124,7 @@ async function* commandsOf({ shell, streams }: Invocation, plan: Plan): AsyncGen
   const push = splitter(plan, (raw, endsLine) => {
     if (raw.includes("\0")) unsupported("xargs", "given a NUL in its input", "use xargs -0");
     if (baseBytes + raw.length + 1 > MAX_COMMAND_BYTES) throw new InputError("argument line too long");
-    const item = toBytes(raw) === raw ? raw : decode(Buffer.from(raw, "latin1"), "xargs");
+    const item = fromBytes(raw, "xargs");
     hasAny = true;
     if (marker !== undefined) {
       return void ready.push(

@@ -17,6 +17,10 @@ export function decode(bytes: Buffer, source: string): string {
   return bytes.toString();
 }
 
+/** The reverse of `toBytes`. */
+export const fromBytes = (bytes: string, source: string): string =>
+  isAscii(bytes) ? bytes : decode(Buffer.from(bytes, "latin1"), source);
+
 /** How bash counts and matches text under the line's locale: by characters in UTF-8, and otherwise by bytes. */
 export class Units {
   readonly isUnicode: boolean;
@@ -30,6 +34,6 @@ export class Units {
   }
 
   toText(units: string, source: string): string {
-    return this.isUnicode || isAscii(units) ? units : decode(Buffer.from(units, "latin1"), source);
+    return this.isUnicode ? units : fromBytes(units, source);
   }
 }

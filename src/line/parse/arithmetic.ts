@@ -3,8 +3,8 @@ import type * as Bash from "unbash";
 import { checkVariable, IDENTIFIER } from "../names.js";
 import { malformed, unsupported } from "../refusals.js";
 import type { Context } from "./context.js";
-import type { Expression } from "./tree.js";
-import { lowerPart, lowerPieces, quotedText } from "./words.js";
+import { type Expression, quotedText } from "./tree.js";
+import { lowerPart, lowerPieces } from "./words.js";
 
 const ASSIGNMENT = /^([-+*/%&|^]|<<|>>)?=$/;
 

@@ -1,20 +1,19 @@
 import { unsupported, withinLimit } from "../refusals.js";
-import type { Piece } from "./tree.js";
+import { bareText, type Piece } from "./tree.js";
 
 /** An unquoted `{`, `,` or `}`, or anything else. */
 type Token = "{" | "," | "}" | Piece;
 
 const SEQUENCE = /^(?:([+-]?\d+)\.\.([+-]?\d+)|([a-z])\.\.([a-z]))(?:\.\.([+-]?\d+))?$/i;
 
-const text = (text: string): Piece => ({ type: "text", text, quoted: false });
-const asPiece = (token: Token): Piece => (typeof token === "string" ? text(token) : token);
+const asPiece = (token: Token): Piece => (typeof token === "string" ? bareText(token) : token);
 
 export function expandBraces(pieces: readonly Piece[], source: string): Piece[][] {
   const tokens = pieces.flatMap((piece): Token[] =>
     piece.type === "text" && !piece.quoted
       ? piece.text
           .match(/[{,}]|[^{,}]+/g)!
-          .map((part) => (/^[{,}]$/.test(part) ? (part as Token) : text(part)))
+          .map((part) => (/^[{,}]$/.test(part) ? (part as Token) : bareText(part)))
       : [piece],
   );
   return expand(tokens, source, 0);
@@ -86,5 +85,5 @@ function sequence(inner: string, source: string): Piece[][] | undefined {
       : n < 0
         ? `-${`${-n}`.padStart(width - 1, "0")}`
         : `${n}`.padStart(width, "0");
-  return Array.from({ length }, (_, n) => [text(format(first + n * step))]);
+  return Array.from({ length }, (_, n) => [bareText(format(first + n * step))]);
 }

@@ -7,8 +7,16 @@ import { checkCommandName, checkVariable, IDENTIFIER } from "../names.js";
 import { malformed, unsupported, withinLimit } from "../refusals.js";
 import type { Context } from "./context.js";
 import { lowerRedirect, STDERR_TO_STDOUT } from "./redirects.js";
-import { type Assignment, literal, type Node, type Redirect, type Simple, type Word } from "./tree.js";
-import { hasBraces, lowerArgument, lowerWord, quotedText } from "./words.js";
+import {
+  type Assignment,
+  literal,
+  type Node,
+  quotedText,
+  type Redirect,
+  type Simple,
+  type Word,
+} from "./tree.js";
+import { hasBraces, lowerArgument, lowerWord } from "./words.js";
 
 export interface ParsedLine {
   body: Node;

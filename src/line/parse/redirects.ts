@@ -3,8 +3,8 @@ import type * as Bash from "unbash";
 
 import { malformed, unsupported } from "../refusals.js";
 import type { Context } from "./context.js";
-import { literal, type Piece, type Redirect, type Word } from "./tree.js";
-import { lowerArgument, lowerPart, lowerWord, quotedText } from "./words.js";
+import { literal, type Piece, quotedText, type Redirect, type Word } from "./tree.js";
+import { lowerArgument, lowerPart, lowerWord } from "./words.js";
 
 export const STDERR_TO_STDOUT: Redirect = { type: "copy", fd: 2, from: 1 };
 

@@ -8,6 +8,9 @@ export type Piece =
   | { type: "arithmetic"; expression: Expression; quoted: boolean }
   | { type: "process"; body: Node };
 
+export const quotedText = (text: string): Piece => ({ type: "text", text, quoted: true });
+export const bareText = (text: string): Piece => ({ type: "text", text, quoted: false });
+
 /** Braces are already expanded. */
 export type Word = readonly Piece[];
 

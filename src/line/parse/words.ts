@@ -5,12 +5,9 @@ import { malformed, unsupported } from "../refusals.js";
 import { lowerArithmetic } from "./arithmetic.js";
 import { expandBraces } from "./braces.js";
 import type { Context } from "./context.js";
-import type { Operation, Piece, Word } from "./tree.js";
+import { bareText, type Operation, type Piece, quotedText, type Word } from "./tree.js";
 
 type Source = Pick<Bash.Word, "text" | "parts"> & { value?: string };
-
-export const quotedText = (text: string): Piece => ({ type: "text", text, quoted: true });
-const bareText = (text: string): Piece => ({ type: "text", text, quoted: false });
 
 /** A command's word: several, where it has braces. */
 export function lowerArgument(context: Context, word: Bash.Word): Word[] {

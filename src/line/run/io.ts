@@ -13,7 +13,7 @@ export type Stream = number | Sink | undefined;
 /** Indexed by descriptor number. */
 export type Streams = readonly Stream[];
 
-const SIGPIPE_STATUS = 141;
+export const SIGPIPE_STATUS = 141;
 const SPIN_MS = 2;
 const MAX_NAP_MS = 10;
 

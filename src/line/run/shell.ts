@@ -116,15 +116,13 @@ export class Shell {
   }
 
   async permitRedirect(operator: string, file: string): Promise<void> {
-    const verdict = judgePath(this.line.policy, operator, operator === "<" ? "read" : "write", file, {
-      cwd: this.cwd,
-    });
+    const verdict = judgePath(this.line.policy, operator, file, { cwd: this.cwd });
     await this.line.gate.pass(verdict, { argv: [operator, file], cwd: this.cwd });
   }
 
   async permitListing(folder: string): Promise<void> {
     await this.breathe();
-    const verdict = judgePath(this.line.policy, "*", "read", folder, { cwd: this.cwd });
+    const verdict = judgePath(this.line.policy, "*", folder, { cwd: this.cwd });
     if (verdict.refusal) await this.line.gate.pass(verdict, { argv: ["*", folder], cwd: this.cwd });
   }
 

@@ -1,6 +1,7 @@
 import { optionTable, readArgv, type Reading, spell } from "../argv.js";
 import type { Call } from "../call.js";
 import type { Catalogue, Entry } from "../entry.js";
+import { UNDECODABLE } from "../paths.js";
 import type { Probe } from "../verdict.js";
 
 interface Member {
@@ -54,7 +55,7 @@ async function checkTarMembers(call: Call, archive: string, folder: string, prob
     const [name, target] = Array.from(line.matchAll(/"((?:\\[0-7"\\?]|[^"\\])*)"/g), (match) =>
       nameOf(match[1]!),
     );
-    if (!/^[-dlh]/.test(line) || /\\[a-z]/.test(line) || name === undefined || name.includes("\uFFFD")) {
+    if (!/^[-dlh]/.test(line) || /\\[a-z]/.test(line) || name === undefined || name.includes(UNDECODABLE)) {
       return call.refuse("value", line, "in the archive is not a plainly named file, folder or link");
     }
     if (name !== "") members.push({ name, isFolder: line.startsWith("d") });

@@ -39,7 +39,7 @@ const writing = (options: string, hooks: string[], more?: Entry): Entry =>
   );
 
 /** `git branch` and `git tag` list when given no name, or an option that only a listing takes. */
-const refs = (options: string, hooks = ["reference-transaction"]): Entry => ({
+const refs = (options: string): Entry => ({
   ...subcommand(`l|list ${FILTERS} ${options}`),
   check(call) {
     const lists = ["l", "n", "contains", "no-contains", "merged", "no-merged", "points-at"].some((name) =>
@@ -51,7 +51,7 @@ const refs = (options: string, hooks = ["reference-transaction"]): Entry => ({
     }
     const writes = creates || call.command.options.some(({ spec }) => spec?.needs);
     if (call.has("annotate") && !call.has("message")) needsMessage(call);
-    guardGit(call, writes ? { hooks } : {});
+    guardGit(call, writes ? { hooks: ["reference-transaction"] } : {});
   },
 });
 
