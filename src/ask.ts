@@ -1,15 +1,22 @@
 // The model words the command. It never decides whether the command runs.
 import { sleep } from "bun";
 
-import { RUN_RULES, TEXT, validate } from "./core/validate.js";
+import { objectOf } from "./core/shape.js";
+import { RUN_FIELDS, TEXT, validate } from "./core/validate.js";
 import { builtInFor } from "./line/builtins/index.js";
 import { checkLine } from "./line/check.js";
 import { KEYWORD } from "./line/names.js";
 import { SYNTAX_SUMMARY } from "./line/options.js";
-import { type Decision, type Refusal, refusal } from "./policy/decision.js";
 import { describePolicy } from "./policy/describe.js";
-import { definePolicy, POLICY, type Policy } from "./policy/policy.js";
-import { locate } from "./policy/spawn.js";
+import {
+  type Decision,
+  definePolicy,
+  locate,
+  POLICY,
+  type Policy,
+  type Refusal,
+  refusal,
+} from "./policy/internal.js";
 
 export interface AskOptions {
   /** Unset: read-only inside `cwd`. */
@@ -46,8 +53,16 @@ const DEFAULT_MODEL = "gpt-5.4-mini";
 const DEFAULT_BASE_URL = "https://api.openai.com/v1";
 const MAX_RETRIES = 2;
 const MAX_RETRY_WAIT_MS = 10_000;
-const { timeoutMs, signal } = RUN_RULES;
-const RULES = { policy: POLICY, cwd: TEXT, model: TEXT, apiKey: TEXT, baseUrl: TEXT, timeoutMs, signal };
+const { timeoutMs, signal } = RUN_FIELDS;
+const OPTIONS = objectOf<AskOptions>({
+  policy: POLICY,
+  cwd: TEXT,
+  model: TEXT,
+  apiKey: TEXT,
+  baseUrl: TEXT,
+  timeoutMs,
+  signal,
+});
 
 /** Asks a model for one command line, and checks it here. It runs nothing. */
 export async function ask(
@@ -57,7 +72,7 @@ export async function ask(
   if (typeof text !== "string" || text.trim() === "") {
     throw new TypeError("The text to ask must be a non-empty string");
   }
-  validate(options, RULES);
+  validate(options, OPTIONS);
   const { cwd = process.cwd(), policy = definePolicy({ roots: [cwd] }) } = options;
   const instructions = [
     `Turn the user's request into one command line in bash syntax, to run on ${process.platform} in ${cwd}.`,

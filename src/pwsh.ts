@@ -1,7 +1,7 @@
 import { SpawnError } from "./core/errors.js";
 import { safeSpawn } from "./core/safe-spawn.js";
+import { isRecord } from "./core/shape.js";
 import type { SpawnOptions, SpawnResult } from "./core/types.js";
-import { isRecord } from "./core/validate.js";
 
 export type PwshValue =
   | string

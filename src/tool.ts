@@ -1,11 +1,11 @@
 import { SpawnError } from "./core/errors.js";
+import { isRecord } from "./core/shape.js";
 import type { SpawnResult } from "./core/types.js";
-import { isRecord, validate } from "./core/validate.js";
+import { validate } from "./core/validate.js";
 import { createSession, type RunOptions, type Session } from "./line/index.js";
-import { LINE_RULES, SYNTAX_SUMMARY, withDefaults } from "./line/options.js";
-import { PolicyError } from "./policy/decision.js";
+import { RUN_OPTIONS, SYNTAX_SUMMARY, withDefaults } from "./line/options.js";
 import { describePolicy } from "./policy/describe.js";
-import { definePolicy } from "./policy/policy.js";
+import { definePolicy, PolicyError } from "./policy/internal.js";
 import type { Sandbox } from "./sandbox/index.js";
 
 export interface ToolOptions extends RunOptions {
@@ -31,7 +31,7 @@ export interface CommandTool {
 
 /** A tool definition for agent frameworks. Its calls share a session, and its input is a line and nothing more. */
 export function commandTool({ sandbox, ...given }: ToolOptions = {}): CommandTool {
-  validate(given, LINE_RULES);
+  validate(given, RUN_OPTIONS);
   const box = typeof sandbox === "object" ? sandbox : undefined;
   const policy = given.policy ?? box?.policy ?? definePolicy({ roots: [given.cwd ?? "."] });
   const options = withDefaults<RunOptions>({ timeoutMs: 120_000, keep: "ends", policy }, given);

@@ -1,10 +1,16 @@
 // The options that the subcommands share.
 import { parseArgs, type ParseArgsOptionsConfig } from "node:util";
 
-import { CAPABILITIES, type Capability, POLICY_SHAPE, type PolicyConfig } from "../policy/config.js";
-import { configFolder } from "../policy/guarded.js";
-import { statOf } from "../policy/paths.js";
-import { definePolicy, type Policy } from "../policy/policy.js";
+import {
+  CAPABILITIES,
+  type Capability,
+  configFolder,
+  definePolicy,
+  type Policy,
+  POLICY_SHAPE,
+  type PolicyConfig,
+  statOf,
+} from "../policy/internal.js";
 import { UsageError } from "./output.js";
 
 const list = { type: "string", multiple: true } as const;

@@ -1,7 +1,6 @@
 import { stringWidth } from "bun";
 
-import type { Refusal } from "../policy/decision.js";
-import type { Policy } from "../policy/policy.js";
+import type { Policy, Refusal } from "../policy/internal.js";
 
 export const REFUSED = 126;
 const MAX_EXCERPT = 100;

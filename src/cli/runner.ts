@@ -6,8 +6,7 @@ import type { RunOptions } from "../line/options.js";
 import { SIGPIPE_STATUS } from "../line/run/io.js";
 import { runLine } from "../line/run/line.js";
 import { sessionOn } from "../line/session.js";
-import { PolicyError } from "../policy/decision.js";
-import type { Policy } from "../policy/policy.js";
+import { type Policy, PolicyError } from "../policy/internal.js";
 import { complain, reportRefusal } from "./output.js";
 
 export interface Wiring {

@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
 
 import { serve } from "../http/index.js";
-import { statOf } from "../policy/paths.js";
+import { statOf } from "../policy/internal.js";
 import { asUsage, configFrom, flag, milliseconds, POLICY_OPTIONS, text } from "./options.js";
 import { printError, UsageError, visible } from "./output.js";
 

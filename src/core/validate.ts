@@ -1,82 +1,77 @@
+// The shapes of the options that every layer shares, and the checks on a command's name.
 import { DisallowedCommandError, InvalidCommandError } from "./errors.js";
 import { isAbsolute } from "./find.js";
-import type { SpawnOptions } from "./types.js";
-
-/** A test for an option's value, and what to tell the caller when it fails. */
-export type Rule = readonly [accepts: (value: unknown) => boolean, expected: string];
+import {
+  type Fields,
+  fits,
+  listOf,
+  objectOf,
+  oneOf,
+  recordOf,
+  required,
+  type Shape,
+  shape,
+  STRING,
+} from "./shape.js";
+import type { Limits, SpawnOptions } from "./types.js";
 
 const isText = (value: unknown): value is string => typeof value === "string" && !value.includes("\0");
-const isName = (value: unknown): boolean => isText(value) && value !== "" && !value.includes("=");
 
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  Object.prototype.toString.call(value) === "[object Object]";
+const WORD = shape<string>("a string without NUL", isText);
+const NAME = shape<string>("a name", (value) => isText(value) && value !== "" && !value.includes("="));
+const NAMES = listOf(NAME);
+const VARIABLES = recordOf(NAME, WORD);
 
-// Unlike `every`, `findIndex` visits the holes of a sparse array.
-const listOf = (accepts: Rule[0]) => (value: unknown) =>
-  Array.isArray(value) && value.findIndex((item) => !accepts(item)) < 0;
-
-const isEnv = (value: unknown): boolean =>
-  value === process.env ||
-  (isRecord(value) &&
-    Object.entries(value).every(([name, text]) => isName(name) && (text === undefined || isText(text))));
-
-export const TEXT: Rule = [(value) => isText(value) && value !== "", "a non-empty string without NUL"];
-export const TEXTS: Rule = [listOf(isText), "an array of strings without NUL"];
-export const FLAG: Rule = [(value) => typeof value === "boolean", "true or false"];
-export const CALLBACK: Rule = [(value) => typeof value === "function", "a function"];
-export const COUNT: Rule = [
-  (value) => value === Infinity || (Number.isInteger(value) && (value as number) >= 0),
+export const TEXT = shape<string>("a non-empty string without NUL", (value) => isText(value) && value !== "");
+export const TEXTS = listOf(WORD);
+export const CALLBACK = shape<never>("a function", (value) => typeof value === "function");
+export const COUNT = shape<number>(
   "a whole number from 0, or Infinity",
-];
+  (value) => value === Infinity || (Number.isInteger(value) && (value as number) >= 0),
+);
 
-export const RUN_RULES = {
-  timeoutMs: [(value) => typeof value === "number" && value > 0, "a number above 0, or Infinity for none"],
+export const RUN_FIELDS: Fields<Limits & Pick<SpawnOptions, "cwd" | "stdin">> = {
+  timeoutMs: shape(
+    "a number above 0, or Infinity for none",
+    (value) => typeof value === "number" && value > 0,
+  ),
   maxOutputBytes: COUNT,
-  keep: [(value) => value === "head" || value === "tail" || value === "ends", '"head", "tail" or "ends"'],
-  signal: [(value) => value instanceof AbortSignal, "an AbortSignal"],
+  keep: oneOf(["head", "tail", "ends"]),
+  signal: shape("an AbortSignal", (value) => value instanceof AbortSignal),
   onOutput: CALLBACK,
   cwd: TEXT,
-  stdin: [
+  stdin: shape(
+    "a string, a Uint8Array or an unlocked ReadableStream",
     (value) =>
       typeof value === "string" ||
       value instanceof Uint8Array ||
       (value instanceof ReadableStream && !value.locked),
-    "a string, a Uint8Array or an unlocked ReadableStream",
-  ],
-} satisfies Record<string, Rule>;
+  ),
+};
 
-const SPAWN_RULES = {
-  ...RUN_RULES,
-  cmd: [(value) => typeof value === "string", "a string"],
+const SPAWN_OPTIONS = objectOf<SpawnOptions>({
+  ...RUN_FIELDS,
+  cmd: required(STRING),
   args: TEXTS,
   allowList: TEXTS,
-  env: [
-    (value) => listOf(isName)(value) || isEnv(value),
+  env: shape(
     'an array of names or a record of strings, with no NUL anywhere and no "=" in a name',
-  ],
-  searchPath: [listOf((value) => isText(value) && isAbsolute(value)), "an array of absolute folders"],
-} satisfies Record<keyof SpawnOptions, Rule>;
+    (value) => value === process.env || fits(value, NAMES) || fits(value, VARIABLES),
+  ),
+  searchPath: listOf(shape("an absolute folder", (value) => isText(value) && isAbsolute(value))),
+});
 
-/** Messages never quote a value, which may be a secret. */
-export function validate(options: unknown, rules: Readonly<Record<string, Rule>>): void {
-  if (!isRecord(options)) throw new TypeError("The options must be an object");
-  for (const name in options) {
-    // A misspelt guard, such as `allowlist`, would otherwise be silently off.
-    if (!Object.hasOwn(rules, name)) {
-      throw new TypeError(`Unknown option "${name}"; the options are ${Object.keys(rules).join(", ")}`);
-    }
-    const [accepts, expected] = rules[name]!;
-    if (options[name] !== undefined && !accepts(options[name])) {
-      throw new TypeError(`Option "${name}" must be ${expected}`);
-    }
-  }
+export function validate<Options>(options: unknown, expected: Shape<Options>): void {
+  const found = expected(options);
+  if (!found) return;
+  const subject = found.place ? found.place.replace(/^\.([^[]*)/, 'Option "$1"') : "The options";
+  throw new TypeError(`${subject} ${found.problem}`);
 }
 
 /** Only the layers, which judge a path themselves, may name a program by one. */
 export function validateSpawn(options: SpawnOptions, { allowPath = false } = {}): void {
-  validate(options, SPAWN_RULES);
+  validate(options, SPAWN_OPTIONS);
   const { cmd, allowList } = options;
-  if (cmd === undefined) throw new TypeError('Option "cmd" is required');
   if (cmd === "") throw new InvalidCommandError(cmd, "it is empty");
 
   const found = /[\\;|&`\0]|\$\(/.exec(cmd)?.[0] ?? (!allowPath && cmd.includes("/") ? "/" : undefined);

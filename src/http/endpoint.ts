@@ -2,8 +2,7 @@
 import { basename } from "node:path";
 
 import type { SpawnResult } from "../core/types.js";
-import { type OptionSpec, withoutDashes } from "../policy/argv.js";
-import type { Learned } from "../policy/verdict.js";
+import { type Learned, type OptionSpec, withoutDashes } from "../policy/internal.js";
 import type { Flag } from "./flag.js";
 import { readHelp } from "./help.js";
 

@@ -1,12 +1,13 @@
 import { file, SHA256 } from "bun";
 
 import { SpawnError } from "../core/errors.js";
+import { assertShape, objectOf } from "../core/shape.js";
 import { validate } from "../core/validate.js";
-import { PolicyError } from "../policy/decision.js";
+import { PolicyError } from "../policy/internal.js";
 import { checkHost, checkSite, checkToken, corsHeaders, isLoopback } from "./access.js";
 import { answerWithEvents, answerWithJson, answerWithText, type Run } from "./answers.js";
 import { HttpError } from "./errors.js";
-import { HANDLER_RULES, type HandlerOptions } from "./options.js";
+import { HANDLER_FIELDS, type HandlerOptions } from "./options.js";
 import { argumentsOf, payloadOfBody, payloadOfQuery } from "./payload.js";
 import { createService, type Invocation } from "./service.js";
 
@@ -29,7 +30,7 @@ const COMMON_HEADERS = {
 
 export async function createHandler(options: HandlerOptions): Promise<Handler> {
   const startedAt = performance.now();
-  validate(options, HANDLER_RULES);
+  validate(options, objectOf(HANDLER_FIELDS));
   if (!options.commands?.length) throw new TypeError('Option "commands" must name at least one command');
   const {
     hostname = "127.0.0.1",
@@ -42,7 +43,7 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
   } = options;
   const token =
     options.token ?? (process.env["SAFESPAWN_TOKEN"] || crypto.getRandomValues(new Uint8Array(24)).toHex());
-  validate({ token }, HANDLER_RULES);
+  assertShape(token, HANDLER_FIELDS.token, "The token");
   if (!token && !isLoopback(hostname)) {
     throw new TypeError(`On ${hostname}, which is not loopback, the token cannot be turned off`);
   }

@@ -1,5 +1,6 @@
-import { CALLBACK, COUNT, FLAG, isRecord, type Rule, RUN_RULES, TEXT, TEXTS } from "../core/validate.js";
-import { CONFIG_SHAPES, objectOf, oneOf, type PolicyConfig } from "../policy/config.js";
+import { type Fields, fits, FLAG, isRecord, listOf, objectOf, required, shape } from "../core/shape.js";
+import { CALLBACK, COUNT, RUN_FIELDS, TEXT, TEXTS } from "../core/validate.js";
+import { choice, CONFIG_FIELDS, type PolicyConfig } from "../policy/internal.js";
 
 /** Bashful's config. It can only narrow what is served. */
 export interface ServeConfig extends Pick<PolicyConfig, "commands" | "flags"> {
@@ -7,10 +8,10 @@ export interface ServeConfig extends Pick<PolicyConfig, "commands" | "flags"> {
   mode?: "blacklist" | "whitelist" | undefined;
 }
 
-export const CONFIG_SHAPE = objectOf({
-  mode: oneOf(["blacklist", "whitelist"]),
-  commands: CONFIG_SHAPES.commands,
-  flags: CONFIG_SHAPES.flags,
+export const CONFIG_SHAPE = objectOf<ServeConfig>({
+  mode: choice(["blacklist", "whitelist"]),
+  commands: CONFIG_FIELDS.commands,
+  flags: CONFIG_FIELDS.flags,
 });
 
 export interface HandlerOptions {
@@ -42,26 +43,28 @@ export interface ServeOptions extends HandlerOptions {
   port?: number | undefined;
 }
 
-const isCommand = (value: unknown): boolean =>
-  TEXT[0](value) || (TEXTS[0](value) && TEXT[0]((value as string[])[0]));
+const COMMAND = shape<string | string[]>(
+  "a name or an argv",
+  (value) => fits(value, TEXT) || (fits(value, TEXTS) && fits(value[0], TEXT)),
+);
 
-export const HANDLER_RULES = {
-  commands: [(value) => Array.isArray(value) && value.every(isCommand), "an array of names or argvs"],
-  config: [(value) => TEXT[0](value) || isRecord(value), "a path or an object"],
-  policy: [isRecord, "a policy's config"],
-  token: [
-    (value) => value === false || (typeof value === "string" && /^[!-~]+$/.test(value)),
+export const HANDLER_FIELDS: Fields<HandlerOptions> = {
+  commands: required(listOf(COMMAND)),
+  config: shape("a path or an object", (value) => fits(value, TEXT) || isRecord(value)),
+  policy: shape("a policy's config", isRecord),
+  token: shape(
     "printable ASCII with no spaces, or false",
-  ],
+    (value) => value === false || (typeof value === "string" && /^[!-~]+$/.test(value)),
+  ),
   hostname: TEXT,
   allowGet: FLAG,
-  allowOrigin: [
-    (value) => value === "*" || URL.parse(`${value}`)?.origin === value,
+  allowOrigin: shape(
     'an origin such as https://example.com, or "*"',
-  ],
+    (value) => value === "*" || URL.parse(`${value}`)?.origin === value,
+  ),
   maxConcurrency: COUNT,
   maxOutputBytes: COUNT,
-  timeoutMs: RUN_RULES.timeoutMs,
+  timeoutMs: RUN_FIELDS.timeoutMs,
   sandbox: FLAG,
   log: CALLBACK,
-} satisfies Record<keyof HandlerOptions, Rule>;
+};

@@ -1,7 +1,6 @@
 // From a request to the arguments and input of a command.
-import { isRecord } from "../core/validate.js";
-import { spell } from "../policy/argv.js";
-import { quote } from "../policy/decision.js";
+import { isRecord } from "../core/shape.js";
+import { quote, spell } from "../policy/internal.js";
 import type { Endpoint } from "./endpoint.js";
 import { HttpError } from "./errors.js";
 

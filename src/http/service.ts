@@ -1,16 +1,24 @@
 // The served commands, their policy, and where they run.
 import { basename } from "node:path";
 
+import { assertShape } from "../core/shape.js";
 import type { Limits, SpawnOptions, SpawnResult } from "../core/types.js";
-import { readCommand } from "../policy/command.js";
-import { CAPABILITIES, type FlagRules, type PolicyConfig } from "../policy/config.js";
-import { type Decision, refusal } from "../policy/decision.js";
-import { MINIMAL_NAMES } from "../policy/environment.js";
 import { readConfig } from "../policy/file.js";
-import { judge } from "../policy/judge.js";
-import { definePolicy, type Policy } from "../policy/policy.js";
-import { Rules } from "../policy/rules.js";
-import { type SpawnExtras, spawnJudged } from "../policy/spawn.js";
+import {
+  CAPABILITIES,
+  type Decision,
+  definePolicy,
+  type FlagRules,
+  judge,
+  MINIMAL_NAMES,
+  type Policy,
+  type PolicyConfig,
+  readCommand,
+  refusal,
+  Rules,
+  type SpawnExtras,
+  spawnJudged,
+} from "../policy/internal.js";
 import { discover, type Endpoint, nameOf, type Schema, schemaOf, wordsOf } from "./endpoint.js";
 import { CONFIG_SHAPE, type HandlerOptions, type ServeConfig } from "./options.js";
 
@@ -34,7 +42,7 @@ interface Spawner extends AsyncDisposable {
 export async function createService(options: HandlerOptions): Promise<Service> {
   const { config: source = {}, policy: own = {}, sandbox, log } = options;
   const config = typeof source === "string" ? await readConfig<ServeConfig>(source, CONFIG_SHAPE) : source;
-  CONFIG_SHAPE(config, "config");
+  assertShape(config, CONFIG_SHAPE, "The config");
   log?.(`config ${typeof source === "string" ? `${source} ` : ""}${JSON.stringify(config)}`);
 
   const helpCommands = options.commands.map((command) => (typeof command === "string" ? [command] : command));

@@ -1,20 +1,30 @@
 import { resolve } from "node:path";
 
+import { objectOf } from "../core/shape.js";
 import { TEXT, validate } from "../core/validate.js";
-import { type Decision, PolicyError } from "../policy/decision.js";
-import { Resolver } from "../policy/paths.js";
-import { definePolicy, POLICY, type Policy } from "../policy/policy.js";
+import {
+  type Decision,
+  definePolicy,
+  POLICY,
+  type Policy,
+  PolicyError,
+  Resolver,
+} from "../policy/internal.js";
 import { type Finding, Inspector } from "./inspector.js";
 import { parseLine } from "./parse/index.js";
 import type { Node } from "./parse/tree.js";
 import { type State, stateAt, type Variables, variablesOf } from "./state.js";
 
+interface CheckOptions {
+  policy?: Policy | undefined;
+  cwd?: string | undefined;
+}
+
+const CHECK_OPTIONS = objectOf<CheckOptions>({ policy: POLICY, cwd: TEXT });
+
 /** Judges a line and runs nothing. What only running can reveal is judged then, by `safeRun`. */
-export function checkLine(
-  line: string,
-  options: { policy?: Policy | undefined; cwd?: string | undefined } = {},
-): Decision {
-  validate(options, { policy: POLICY, cwd: TEXT });
+export function checkLine(line: string, options: CheckOptions = {}): Decision {
+  validate(options, CHECK_OPTIONS);
   const { cwd = ".", policy = definePolicy({ roots: [resolve(cwd)] }) } = options;
   const resolver = new Resolver();
   const state = stateAt(resolver.workingFolder(cwd) ?? resolve(cwd));

@@ -1,11 +1,16 @@
 // Walks a whole line before any of it runs, and judges what can already be known.
 import { basename, resolve } from "node:path";
 
-import { type Refusal, refusal, UNKNOWN } from "../policy/decision.js";
-import { judge, judgePath } from "../policy/judge.js";
-import type { Resolver } from "../policy/paths.js";
-import type { Policy } from "../policy/policy.js";
-import type { Verdict } from "../policy/verdict.js";
+import {
+  judge,
+  judgePath,
+  type Policy,
+  type Refusal,
+  refusal,
+  type Resolver,
+  UNKNOWN,
+  type Verdict,
+} from "../policy/internal.js";
 import { builtInFor, withoutCommandPrefix } from "./builtins/index.js";
 import { Fields, globBase } from "./expand/fields.js";
 import { checkCommandName, IDENTIFIER, splitAssignment } from "./names.js";

@@ -1,7 +1,7 @@
+import { type Fields, objectOf } from "../core/shape.js";
 import type { Limits, Stdin } from "../core/types.js";
-import { CALLBACK, RUN_RULES } from "../core/validate.js";
-import type { Decision, Refusal } from "../policy/decision.js";
-import { POLICY, type Policy } from "../policy/policy.js";
+import { CALLBACK, RUN_FIELDS } from "../core/validate.js";
+import { type Decision, POLICY, type Policy, type Refusal } from "../policy/internal.js";
 
 /** What a decision is about. For a redirect `argv` is its operator and file; for bad syntax it is empty. */
 export interface Subject {
@@ -24,7 +24,13 @@ export interface RunOptions extends Limits {
   onDecision?: ((decision: Decision, subject: Subject) => unknown) | undefined;
 }
 
-export const LINE_RULES = { ...RUN_RULES, policy: POLICY, approve: CALLBACK, onDecision: CALLBACK };
+export const LINE_FIELDS: Fields<RunOptions> = {
+  ...RUN_FIELDS,
+  policy: POLICY,
+  approve: CALLBACK,
+  onDecision: CALLBACK,
+};
+export const RUN_OPTIONS = objectOf(LINE_FIELDS);
 
 /** Like a spread, but an undefined option leaves the default in place. */
 export const withDefaults = <Options extends object>(defaults: Options, options: Options): Options => ({

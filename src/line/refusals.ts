@@ -1,4 +1,4 @@
-import { PolicyError, refusal } from "../policy/decision.js";
+import { PolicyError, refusal } from "../policy/internal.js";
 
 export const LIMITS = {
   "characters in a line": 8_000_000,

@@ -2,9 +2,8 @@ import { resolve } from "node:path";
 
 import type { SpawnResult } from "../core/types.js";
 import { validate } from "../core/validate.js";
-import { realPath } from "../policy/paths.js";
-import { definePolicy, type Policy } from "../policy/policy.js";
-import { LINE_RULES, type RunOptions, withDefaults } from "./options.js";
+import { definePolicy, type Policy, realPath } from "../policy/internal.js";
+import { RUN_OPTIONS, type RunOptions, withDefaults } from "./options.js";
 import { type State, stateAt } from "./state.js";
 
 export interface Session {
@@ -21,7 +20,7 @@ export type Runner = (
 ) => Promise<SpawnResult>;
 
 export function sessionOn(runner: Runner, options: RunOptions): Session {
-  validate(options, LINE_RULES);
+  validate(options, RUN_OPTIONS);
   const { cwd = ".", policy = definePolicy({ roots: [resolve(cwd)] }), ...defaults } = options;
   const state = stateAt(realPath(cwd) ?? resolve(cwd));
   let last: Promise<unknown> | undefined;
@@ -31,7 +30,7 @@ export function sessionOn(runner: Runner, options: RunOptions): Session {
     },
     async run(line, overrides = {}) {
       if (typeof line !== "string") throw new TypeError("The line must be a string");
-      validate(overrides, LINE_RULES);
+      validate(overrides, RUN_OPTIONS);
       const merged = withDefaults({ ...defaults, policy }, overrides as typeof defaults & { policy: Policy });
       const start = (): Promise<SpawnResult> => {
         if (overrides.cwd !== undefined) {

@@ -1,5 +1,5 @@
 import type { Env } from "../core/types.js";
-import type { Policy } from "../policy/policy.js";
+import type { Policy } from "../policy/internal.js";
 import { checkVariable } from "./names.js";
 import { withinLimit } from "./refusals.js";
 

@@ -1,4 +1,4 @@
-import { isRecord } from "../core/validate.js";
+import { type Fields, flaw, listOf, objectOf, recordOf, type Shape } from "../core/shape.js";
 
 export const CAPABILITIES = ["read", "write", "network-out", "network-in", "env", "exec"] as const;
 export type Capability = (typeof CAPABILITIES)[number];
@@ -37,88 +37,50 @@ const OPERATORS = [
   "<", ">", ">>", ">|", "&>", "&>>", ">&", "<&", "<<", "<<-", "<<<", "2>", "2>>", "2>&1", ">&2",
 ];
 
-/** Throws unless `value`, found at `place`, has the shape. */
-export type Shape = (value: unknown, place: string) => void;
-
-function fail(place: string, problem: string): never {
-  throw new TypeError(`${place || "The policy"} ${problem}`);
-}
-
-const text =
-  (accepts: (text: string) => boolean, expected: string): Shape =>
-  (value, place) => {
-    if (typeof value !== "string") fail(place, "must be a string");
-    if (value.includes("\0") || !accepts(value)) {
-      fail(place, `must be ${expected}, not ${JSON.stringify(value)}`);
-    }
+/** A config holds no secret, so unlike an option's message, this one quotes the value. */
+export const text =
+  <Text extends string = string>(expected: string, accepts: (text: string) => boolean): Shape<Text> =>
+  (value) => {
+    if (typeof value !== "string") return flaw("must be a string");
+    const isSound = !value.includes("\0") && accepts(value);
+    return isSound ? undefined : flaw(`must be ${expected}, not ${JSON.stringify(value)}`);
   };
 
-export const oneOf = (choices: readonly string[]): Shape =>
-  text((choice) => choices.includes(choice), `one of ${choices.join(" ")}`);
+export const choice = <Choice extends string>(choices: readonly Choice[]): Shape<Choice> =>
+  text(`one of ${choices.join(" ")}`, (given) => choices.includes(given as Choice));
 
-const listOf =
-  (item: Shape): Shape =>
-  (value, place) => {
-    if (!Array.isArray(value)) fail(place, "must be a list");
-    for (const [index, each] of value.entries()) item(each, `${place}[${index}]`);
-  };
-
-const recordOf =
-  (shapeOf: (key: string, place: string) => Shape): Shape =>
-  (value, place) => {
-    if (!isRecord(value)) fail(place, "must be an object");
-    for (const [key, each] of Object.entries(value)) {
-      const inner = place ? `${place}.${key}` : key;
-      const shape = shapeOf(key, inner);
-      if (each !== undefined) shape(each, inner);
-    }
-  };
-
-export const objectOf = (shapes: Record<string, Shape>): Shape =>
-  recordOf((key, place) =>
-    Object.hasOwn(shapes, key)
-      ? shapes[key]!
-      : fail(place, `is not a known key; the keys there are ${Object.keys(shapes).join(", ")}`),
-  );
-
-const keyedBy = (key: Shape, item: Shape): Shape =>
-  recordOf((name, place) => {
-    key(name, `The key ${place}`);
-    return item;
-  });
-
-const regex: Shape = (value, place) => {
-  if (typeof value !== "string") fail(place, "must be a regular expression in a string");
+const REGEX: Shape<string> = (value) => {
+  if (typeof value !== "string") return flaw("must be a regular expression in a string");
   try {
-    RegExp(value);
+    return void RegExp(value);
   } catch (error) {
-    fail(place, `is broken: ${(error as Error).message}`);
+    return flaw(`is broken: ${(error as Error).message}`);
   }
 };
 
 // A rule that could never match would be a guard that is silently off.
-const flag = text((name) => /^[^\s-]\S*$/.test(name), 'a flag\'s name without dashes, such as "output"');
-const prefix = text(
-  (words) => words.trim() === "*" || /^[^*"']*[^\s*"'][^*"']*$/.test(words),
+const FLAG_NAME = text('a flag\'s name without dashes, such as "output"', (name) => /^[^\s-]\S*$/.test(name));
+const PREFIX = text(
   'plain words such as "npm test", with no quotes or wildcards',
+  (words) => words.trim() === "*" || /^[^*"']*[^\s*"'][^*"']*$/.test(words),
 );
 
-export const CONFIG_SHAPES = {
-  capabilities: listOf(oneOf(CAPABILITIES)),
-  roots: listOf(text((root) => root !== "", "a folder")),
-  env: listOf(text((name) => /^[^\s=*]+$/.test(name), "a variable's name")),
-  commands: objectOf({ allow: listOf(prefix), deny: listOf(prefix) }),
-  flags: keyedBy(
-    prefix,
-    objectOf({
-      allow: listOf(flag),
-      deny: listOf(flag),
-      denyCombinations: listOf(listOf(flag)),
-      allowCombinations: listOf(listOf(flag)),
-      values: keyedBy(flag, regex),
+export const CONFIG_FIELDS: Fields<PolicyConfig> = {
+  capabilities: listOf(choice(CAPABILITIES)),
+  roots: listOf(text("a folder", (root) => root !== "")),
+  env: listOf(text("a variable's name", (name) => /^[^\s=*]+$/.test(name))),
+  commands: objectOf<NonNullable<PolicyConfig["commands"]>>({ allow: listOf(PREFIX), deny: listOf(PREFIX) }),
+  flags: recordOf(
+    PREFIX,
+    objectOf<FlagRules>({
+      allow: listOf(FLAG_NAME),
+      deny: listOf(FLAG_NAME),
+      denyCombinations: listOf(listOf(FLAG_NAME)),
+      allowCombinations: listOf(listOf(FLAG_NAME)),
+      values: recordOf(FLAG_NAME, REGEX),
     }),
   ),
-  operators: objectOf({ deny: listOf(oneOf(OPERATORS)) }),
-} satisfies Record<keyof PolicyConfig, Shape>;
+  operators: objectOf<NonNullable<PolicyConfig["operators"]>>({ deny: listOf(choice(OPERATORS)) }),
+};
 
-export const POLICY_SHAPE = objectOf(CONFIG_SHAPES);
+export const POLICY_SHAPE = objectOf(CONFIG_FIELDS);

@@ -1,6 +1,7 @@
 import { file, JSONC } from "bun";
 
-import { POLICY_SHAPE, type PolicyConfig, type Shape } from "./config.js";
+import { assertShape, type Shape } from "../core/shape.js";
+import { POLICY_SHAPE } from "./config.js";
 import { definePolicy, type Policy } from "./policy.js";
 
 const MAX_FILE_BYTES = 1 << 20;
@@ -9,19 +10,19 @@ const TOKEN = /\/\/.*|\/\*[^]*?\*\/|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s"'/{
 
 /** Reads a policy from a JSON file, in which comments and trailing commas are allowed. */
 export async function loadPolicy(path: string): Promise<Policy> {
-  return definePolicy(await readConfig<PolicyConfig>(path, POLICY_SHAPE));
+  return definePolicy(await readConfig(path, POLICY_SHAPE));
 }
 
-export async function readConfig<Config>(path: string, shape: Shape): Promise<Config> {
+export async function readConfig<Config>(path: string, shape: Shape<Config>): Promise<Config> {
   try {
     const source = file(path);
     if (source.size > MAX_FILE_BYTES && source.size < Infinity) throw new Error("it is larger than 1 MiB");
     const text = await source.text();
     if (text.includes("\0")) throw new Error("it is not UTF-8 text");
-    const config = JSONC.parse(text);
+    const config: unknown = JSONC.parse(text);
     refuseLostText(text);
-    shape(config, "");
-    return config as Config;
+    assertShape(config, shape, "its content");
+    return config;
   } catch (cause) {
     throw new Error(`Cannot load the policy ${path}: ${(cause as Error).message}`, { cause });
   }

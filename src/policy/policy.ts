@@ -1,7 +1,8 @@
 import { hostSearchPath } from "../core/find.js";
 import { environment } from "../core/safe-spawn.js";
+import { assertShape, objectOf, shape } from "../core/shape.js";
 import type { SpawnOptions, SpawnResult } from "../core/types.js";
-import { type Rule, TEXT, validate } from "../core/validate.js";
+import { TEXT, validate } from "../core/validate.js";
 import { readCommand } from "./command.js";
 import { type Capability, POLICY_SHAPE, type PolicyConfig } from "./config.js";
 import { type Decision, refusal } from "./decision.js";
@@ -17,7 +18,11 @@ export function definePolicy(config: PolicyConfig = {}): Policy {
   return new Policy(config);
 }
 
-export const POLICY: Rule = [(value) => value instanceof Policy, "a policy from definePolicy or loadPolicy"];
+export const POLICY = shape<Policy>(
+  "a policy from definePolicy or loadPolicy",
+  (value) => value instanceof Policy,
+);
+const CHECK_OPTIONS = objectOf<{ cwd?: string }>({ cwd: TEXT });
 
 export class Policy {
   /** A copy of the config, with the defaults filled in and the roots resolved. */
@@ -30,7 +35,7 @@ export class Policy {
   #searchPath: { from: string | undefined; folders: string[] } | undefined;
 
   constructor(config: PolicyConfig) {
-    POLICY_SHAPE(config, "");
+    assertShape(config, POLICY_SHAPE, "The policy");
     const {
       capabilities = ["read"],
       roots = ["."],
@@ -49,7 +54,7 @@ export class Policy {
 
   /** Judges an argv. It starts nothing. */
   check(argv: readonly string[], options: { cwd?: string | undefined } = {}): Decision {
-    validate(options, { cwd: TEXT });
+    validate(options, CHECK_OPTIONS);
     if (!Array.isArray(argv) || argv.findIndex((word) => typeof word !== "string") >= 0) {
       throw new TypeError("The argv must be an array of strings");
     }

@@ -4,8 +4,7 @@ import type { Subprocess } from "bun";
 import { findProgram, hostSearchPath } from "../core/find.js";
 import { start } from "../core/launch.js";
 import { close, openPipe, readInto } from "../core/libc.js";
-import { realPath } from "../policy/paths.js";
-import type { Policy } from "../policy/policy.js";
+import { type Policy, realPath } from "../policy/internal.js";
 import { SandboxError } from "./errors.js";
 import type { Mount } from "./mounts.js";
 

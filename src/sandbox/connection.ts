@@ -1,4 +1,4 @@
-import { isRecord } from "../core/validate.js";
+import { isRecord } from "../core/shape.js";
 import type { Confined } from "./bubblewrap.js";
 import { SandboxError } from "./errors.js";
 import { encode, readMessages, type ToHelper, type ToHost } from "./protocol.js";

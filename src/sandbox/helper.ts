@@ -4,8 +4,7 @@ import { writeFileSync } from "node:fs";
 import { stdin, stdout } from "bun";
 
 import type { SpawnOptions, SpawnResult } from "../core/types.js";
-import { definePolicy, type Policy } from "../policy/policy.js";
-import { spawnJudged } from "../policy/spawn.js";
+import { definePolicy, type Policy, spawnJudged } from "../policy/internal.js";
 import {
   type Callback,
   encode,

@@ -2,10 +2,17 @@
 import { mkdirSync } from "node:fs";
 import { basename, dirname } from "node:path";
 
-import { pointsBack, repositoriesAt, settingsOf } from "../policy/git/repository.js";
-import { homeFolder } from "../policy/guarded.js";
-import { isInside, listFolder, realPath, statOf } from "../policy/paths.js";
-import type { Policy } from "../policy/policy.js";
+import {
+  homeFolder,
+  isInside,
+  listFolder,
+  pointsBack,
+  type Policy,
+  realPath,
+  repositoriesAt,
+  settingsOf,
+  statOf,
+} from "../policy/internal.js";
 import { SandboxError } from "./errors.js";
 
 export interface Mount {

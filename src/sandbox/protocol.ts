@@ -1,7 +1,6 @@
 // One JSON message a line, over the helper's stdin and stdout.
 import type { State } from "../line/state.js";
-import type { OptionSpec } from "../policy/argv.js";
-import type { PolicyConfig } from "../policy/config.js";
+import type { OptionSpec, PolicyConfig } from "../policy/internal.js";
 
 /** The functions that stay on the host, and that the helper calls by name. `stdin` gives the next chunk. */
 export type Callback = "onOutput" | "approve" | "onDecision" | "stdin";

@@ -1,14 +1,20 @@
 import { resolve } from "node:path";
 
 import { safeSpawn } from "../core/safe-spawn.js";
+import { objectOf } from "../core/shape.js";
 import type { SpawnOptions, SpawnResult } from "../core/types.js";
 import { TEXTS, validate, validateSpawn } from "../core/validate.js";
 import type { RunOptions } from "../line/options.js";
 import { type Session, sessionOn } from "../line/session.js";
-import { expandHome, homeFolder } from "../policy/guarded.js";
-import { realPath } from "../policy/paths.js";
-import { definePolicy, POLICY, type Policy } from "../policy/policy.js";
-import type { SpawnExtras } from "../policy/spawn.js";
+import {
+  definePolicy,
+  expandHome,
+  homeFolder,
+  POLICY,
+  type Policy,
+  realPath,
+  type SpawnExtras,
+} from "../policy/internal.js";
 import { confine, findBubblewrap } from "./bubblewrap.js";
 import { call } from "./call.js";
 import { Connection } from "./connection.js";
@@ -25,7 +31,7 @@ export interface SandboxOptions {
 
 /** Starts a sandbox in which the kernel enforces the policy. If it cannot, it throws. */
 export async function createSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  validate(options, { policy: POLICY, readOnly: TEXTS });
+  validate(options, objectOf<SandboxOptions>({ policy: POLICY, readOnly: TEXTS }));
   const { policy = definePolicy(), readOnly = [] } = options;
   const program = findBubblewrap(policy);
   const mounts = mountsFor(

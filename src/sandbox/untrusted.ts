@@ -1,12 +1,11 @@
 // The helper shares the sandbox with the commands, so whatever it says is checked, and rebuilt from known fields.
 import { DEFAULT_MAX_OUTPUT_BYTES } from "../core/capture.js";
 import { SpawnError } from "../core/errors.js";
+import { isRecord } from "../core/shape.js";
 import type { Limits, SpawnResult } from "../core/types.js";
-import { isRecord } from "../core/validate.js";
 import type { Subject } from "../line/options.js";
 import type { State } from "../line/state.js";
-import { CAPABILITIES } from "../policy/config.js";
-import { type Decision, PolicyError, type Refusal, REFUSAL_CODES } from "../policy/decision.js";
+import { CAPABILITIES, type Decision, PolicyError, type Refusal, REFUSAL_CODES } from "../policy/internal.js";
 import { SandboxError } from "./errors.js";
 
 type Test = (value: unknown) => boolean;

@@ -1,5 +1,4 @@
-import { UNKNOWN } from "../../policy/decision.js";
-import { statOf } from "../../policy/paths.js";
+import { statOf, UNKNOWN } from "../../policy/internal.js";
 import { isOtherBuiltIn, KEYWORD } from "../names.js";
 import { unsupported } from "../refusals.js";
 import { write } from "../run/io.js";

@@ -1,8 +1,7 @@
 import { accessSync, constants } from "node:fs";
 import { resolve } from "node:path";
 
-import { judge } from "../../policy/judge.js";
-import { realPath, statOf } from "../../policy/paths.js";
+import { judge, realPath, statOf } from "../../policy/internal.js";
 import { unsupported } from "../refusals.js";
 import { write } from "../run/io.js";
 import type { BuiltIn } from "./built-in.js";

@@ -1,5 +1,5 @@
 // echo and printf. They work on bytes, one in each character, since an escape can give any byte.
-import { UNKNOWN } from "../../policy/decision.js";
+import { UNKNOWN } from "../../policy/internal.js";
 import { toBytes } from "../expand/text.js";
 import { unsupported, withinLimit } from "../refusals.js";
 import { write } from "../run/io.js";

@@ -1,8 +1,7 @@
 import { fstatSync } from "node:fs";
 
 import { seekBy } from "../../core/libc.js";
-import { optionTable, readArgv } from "../../policy/argv.js";
-import { UNKNOWN } from "../../policy/decision.js";
+import { optionTable, readArgv, UNKNOWN } from "../../policy/internal.js";
 import { decode, isAscii } from "../expand/text.js";
 import { checkVariable, IDENTIFIER } from "../names.js";
 import { unsupported, withinLimit } from "../refusals.js";

@@ -1,5 +1,5 @@
 // Built-ins that change the shell's variables, options or course.
-import { UNKNOWN } from "../../policy/decision.js";
+import { UNKNOWN } from "../../policy/internal.js";
 import { IDENTIFIER, splitAssignment } from "../names.js";
 import { unsupported } from "../refusals.js";
 import { Exit, Jump } from "../run/control.js";

@@ -1,5 +1,4 @@
-import { UNKNOWN } from "../../policy/decision.js";
-import { statOf } from "../../policy/paths.js";
+import { statOf, UNKNOWN } from "../../policy/internal.js";
 import { unsupported } from "../refusals.js";
 import type { BuiltIn } from "./built-in.js";
 

@@ -1,6 +1,5 @@
 // GNU xargs, but every argv that it builds goes before the policy.
-import { readCommand } from "../../policy/command.js";
-import { UNKNOWN } from "../../policy/decision.js";
+import { readCommand, UNKNOWN } from "../../policy/internal.js";
 import { fromBytes } from "../expand/text.js";
 import { LIMITS, unsupported } from "../refusals.js";
 import { read, write } from "../run/io.js";

@@ -1,6 +1,6 @@
 import { close, openPipe } from "../../core/libc.js";
 import type { Sink } from "../../core/streams.js";
-import { homeFolder } from "../../policy/guarded.js";
+import { homeFolder } from "../../policy/internal.js";
 import { checkVariable } from "../names.js";
 import type { Node, Word } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";

@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 
-import { listFolder, statOf, UNDECODABLE } from "../../policy/paths.js";
+import { listFolder, statOf, UNDECODABLE } from "../../policy/internal.js";
 import { unsupported, withinLimit } from "../refusals.js";
 import type { Shell } from "../run/shell.js";
 import { isPattern, unescapePattern } from "./fields.js";

@@ -2,7 +2,7 @@
 import { forEachChild, parse } from "unbash";
 import type * as Bash from "unbash";
 
-import { PolicyError, refusal } from "../../policy/decision.js";
+import { PolicyError, refusal } from "../../policy/internal.js";
 import { checkCommandName, checkVariable, IDENTIFIER } from "../names.js";
 import { malformed, unsupported, withinLimit } from "../refusals.js";
 import type { Context } from "./context.js";

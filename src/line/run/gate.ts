@@ -1,6 +1,5 @@
 import type { Job } from "../../core/job.js";
-import { type Decision, PolicyError, type Refusal } from "../../policy/decision.js";
-import type { Verdict } from "../../policy/verdict.js";
+import { type Decision, PolicyError, type Refusal, type Verdict } from "../../policy/internal.js";
 import type { Finding } from "../inspector.js";
 import type { RunOptions, Subject } from "../options.js";
 

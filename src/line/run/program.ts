@@ -1,9 +1,7 @@
 import { SpawnError } from "../../core/errors.js";
 import { hostSearchPath } from "../../core/find.js";
 import { type Exit, launch } from "../../core/launch.js";
-import { judge } from "../../policy/judge.js";
-import { Resolver, statOf } from "../../policy/paths.js";
-import { guarded, locate, prepare } from "../../policy/spawn.js";
+import { guarded, judge, locate, prepare, Resolver, statOf } from "../../policy/internal.js";
 import { unsupported } from "../refusals.js";
 import { type Streams, write } from "./io.js";
 import type { Shell } from "./shell.js";

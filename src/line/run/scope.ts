@@ -4,7 +4,7 @@ import type { Job } from "../../core/job.js";
 import { close, enlargePipe, openPipe } from "../../core/libc.js";
 import { feed, writerFor } from "../../core/streams.js";
 import type { Stdin } from "../../core/types.js";
-import { statOf } from "../../policy/paths.js";
+import { statOf } from "../../policy/internal.js";
 import type { Expander } from "../expand/expander.js";
 import type { Redirect } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";

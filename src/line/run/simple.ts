@@ -1,4 +1,4 @@
-import { judge } from "../../policy/judge.js";
+import { judge } from "../../policy/internal.js";
 import { builtInFor, withoutCommandPrefix } from "../builtins/index.js";
 import { Expander } from "../expand/expander.js";
 import { checkCommandName } from "../names.js";
