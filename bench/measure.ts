@@ -78,6 +78,62 @@ export async function race(
   report(title, Object.fromEntries(rows));
 }
 
+/** Runs `source` in a new Bun process, and gives the numbers that it prints as JSON. */
+async function figuresFrom(source: string): Promise<number[]> {
+  const child = Bun.spawn([process.execPath, "run", "-"], {
+    cwd: import.meta.dir,
+    stdin: Buffer.from(source),
+  });
+  const printed = await child.stdout.text();
+  expectEqual(await child.exited, 0);
+  return JSON.parse(printed);
+}
+
+/**
+ * Times the first calls of new processes, which run before the JIT has warmed and are all that an agent makes.
+ * `setup` is untimed source, with imports relative to this folder. `call` is an expression that must give
+ * `expected`; it can use `n`, the number of the call. Ratios are to the first contender.
+ */
+export async function raceFirstCalls(
+  title: string,
+  scripts: Record<string, { setup?: string; call: string }>,
+  { rounds = 15, calls = 100, expected = undefined as unknown } = {},
+): Promise<void> {
+  const entries = Object.entries(scripts).map(([name, { setup = "", call }]) => {
+    const source = `${setup}; const times = [], answers = [];
+      for (let n = 0; n < ${calls}; n++) {
+        const started = performance.now();
+        answers.push(await (${call}));
+        times.push(performance.now() - started);
+      }
+      const expected = ${JSON.stringify(expected)};
+      const wrong = answers.findIndex((answer) => !Bun.deepEquals(answer, expected));
+      if (expected !== undefined && wrong >= 0) throw new Error("Wrong result: " + Bun.inspect(answers[wrong]));
+      await Bun.write(Bun.stdout, JSON.stringify(times));
+      process.exit()`;
+    return { name, source, runs: [] as number[][] };
+  });
+  for (let turn = 0; turn < rounds; turn++) {
+    for (const index of entries.keys()) {
+      const { source, runs } = entries[(index + turn) % entries.length]!;
+      runs.push(await figuresFrom(source));
+    }
+  }
+  const total = (times: number[]): number => times.reduce((sum, ms) => sum + ms);
+  const ratio = (runs: number[][], figure: (times: number[]) => number): number =>
+    round(median(runs.map((times, turn) => figure(times) / figure(entries[0]!.runs[turn]!))));
+  const rows = entries.map(({ name, runs }) => [
+    name,
+    {
+      "median ms": round(median(runs.map(median))),
+      ratio: ratio(runs, median),
+      "first call ms": round(median(runs.map((times) => times[0]!))),
+      "ratio of totals": ratio(runs, total),
+    },
+  ]);
+  report(`${title}, the first ${calls} calls of a new process`, Object.fromEntries(rows));
+}
+
 /** Runs each script in new Bun processes, for figures that an earlier run would spoil: import time and peak memory. */
 export async function raceProcesses(
   title: string,
@@ -89,13 +145,8 @@ export async function raceProcesses(
     for (const [index, { setup = "", timed }] of Object.values(scripts).entries()) {
       // getrusage would report this process's peak, which a child inherits.
       const source = `${setup}; const t = performance.now(); ${timed}; const ms = performance.now() - t;
-        console.log([ms, /VmHWM:\\s*(\\d+)/.exec(await Bun.file("/proc/self/status").text())[1] * 1024 / 1e6].join())`;
-      const child = Bun.spawn([process.execPath, "run", "-"], {
-        cwd: import.meta.dir,
-        stdin: Buffer.from(source),
-      });
-      const [ms, mb] = (await child.stdout.text()).split(",").map(Number);
-      expectEqual(await child.exited, 0);
+        console.log("%j", [ms, /VmHWM:\\s*(\\d+)/.exec(await Bun.file("/proc/self/status").text())[1] * 1024 / 1e6])`;
+      const [ms, mb] = await figuresFrom(source);
       samples[index]!.ms.push(ms!);
       samples[index]!.mb.push(mb!);
     }

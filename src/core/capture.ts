@@ -1,4 +1,4 @@
-import type { Limits } from "./types.js";
+import type { Encoding, Output, SpawnOptions } from "./types.js";
 
 export const DEFAULT_MAX_OUTPUT_BYTES = 65_536;
 const BATCH_BYTES = 1 << 16;
@@ -7,7 +7,8 @@ const EMPTY = Buffer.alloc(0);
 const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
 
 /** Keeps the start and the end of a stream, in memory that depends on the cap alone. */
-export class Capture {
+export class Capture<As extends Encoding = "utf8"> {
+  readonly #isText: boolean;
   readonly #marksGap: boolean;
   readonly #tailBytes: number;
   /** The part of the head that is already text, so that a large capture is never held twice. */
@@ -18,10 +19,15 @@ export class Capture {
   #length = 0;
   #dropped = 0;
 
-  constructor({ maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES, keep = "head" }: Limits) {
+  constructor({
+    maxOutputBytes = DEFAULT_MAX_OUTPUT_BYTES,
+    keep = "head",
+    encoding,
+  }: Partial<SpawnOptions<As>>) {
     const cap = Math.min(maxOutputBytes, Number.MAX_SAFE_INTEGER);
     this.#headBytes = { head: cap, tail: 0, ends: Math.ceil(cap / 2) }[keep];
     this.#tailBytes = cap - this.#headBytes;
+    this.#isText = encoding !== "buffer";
     this.#marksGap = keep === "ends" && cap > 0;
   }
 
@@ -39,7 +45,7 @@ export class Capture {
       return;
     }
     this.#append(chunk);
-    if (Math.min(this.#length, this.#headBytes) >= BATCH_BYTES) {
+    if (this.#isText && Math.min(this.#length, this.#headBytes) >= BATCH_BYTES) {
       const end = this.#headEnd();
       this.#decoded += this.#buffer.toString("utf8", 0, end);
       this.#headBytes -= end;
@@ -52,7 +58,20 @@ export class Capture {
     }
   }
 
-  text(): string {
+  output(): Output<As> {
+    return (this.#isText ? this.#text() : this.#bytes()) as Output<As>;
+  }
+
+  /** Only the stream's own bytes: nothing marks a gap. */
+  #bytes(): Uint8Array {
+    const head = this.#buffer.subarray(0, Math.min(this.#length, this.#headBytes));
+    return Buffer.concat([
+      head,
+      this.#buffer.subarray(head.length + Math.max(this.#surplus, 0), this.#length),
+    ]);
+  }
+
+  #text(): string {
     const slice = (start: number, end: number): string => this.#buffer.toString("utf8", start, end);
     if (!this.truncated) return this.#decoded + slice(0, this.#length);
 

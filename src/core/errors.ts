@@ -24,17 +24,22 @@ export class DisallowedCommandError extends Error {
   }
 }
 
+/** What kept a command from starting. `"interpreter"` is the one that a script's `#!` line names. */
+export type SpawnFault = "program" | "interpreter" | "cwd" | "system";
+
 /** The command never started. `code` is the errno name, such as `ENOENT`. */
 export class SpawnError extends Error {
   override readonly name = "SpawnError";
   readonly cmd: string;
   readonly code: string;
   readonly reason: string;
+  readonly fault: SpawnFault;
 
-  constructor(cmd: string, code: string, reason: string) {
+  constructor(cmd: string, code: string, reason: string, fault: SpawnFault = "system") {
     super(`Cannot start ${JSON.stringify(cmd)}: ${reason} (${code})`);
     this.cmd = cmd;
     this.code = code;
     this.reason = reason;
+    this.fault = fault;
   }
 }

@@ -28,16 +28,19 @@ export function findProgram(cmd: string, searchPath: readonly string[]): string 
 
 export function notFound(cmd: string, searchPath: readonly string[]): SpawnError {
   const file = searchPath.map((folder) => `${folder}/${cmd}`).find(fs().existsSync);
-  if (file) return new SpawnError(cmd, "EACCES", `${file} is not an executable file`);
+  if (file) return new SpawnError(cmd, "EACCES", `${file} is not an executable file`, "program");
   const hint = /\s/.test(cmd) ? "; its arguments belong in args" : "";
-  return new SpawnError(cmd, "ENOENT", `the program was not found on the search path${hint}`);
+  return new SpawnError(cmd, "ENOENT", `the program was not found on the search path${hint}`, "program");
 }
 
-const CAUSES: Readonly<Record<string, string>> = {
+const SYSTEM_FAULTS: Readonly<Record<string, string>> = {
   E2BIG: "the arguments and environment are too long",
-  EACCES: "the program is not an executable file",
   EAGAIN: "the limit on processes is reached",
   EMFILE: "too many files are open",
+};
+
+const PROGRAM_FAULTS: Readonly<Record<string, string>> = {
+  EACCES: "the program is not an executable file",
   ENOENT: "the program was not found",
   ENOEXEC: "the program is neither a binary for this system nor a script with a #! line",
 };
@@ -49,10 +52,11 @@ export function failedStart(cmd: string, program: string, cwd: string | undefine
   } catch (error) {
     const code = (error as ErrnoException).code!;
     const problem = { ENOENT: "does not exist", ENOTDIR: "is not a folder" }[code] ?? "cannot be entered";
-    return new SpawnError(cmd, code, `the cwd ${JSON.stringify(cwd)} ${problem}`);
+    return new SpawnError(cmd, code, `the cwd ${JSON.stringify(cwd)} ${problem}`, "cwd");
   }
   if (code === "ENOENT" && fs().existsSync(isAbsolute(program) ? program : `${cwd}/${program}`)) {
-    return new SpawnError(cmd, code, `the interpreter that ${program} names does not exist`);
+    return new SpawnError(cmd, code, `the interpreter that ${program} names does not exist`, "interpreter");
   }
-  return new SpawnError(cmd, code, CAUSES[code] ?? "the system refused");
+  if (PROGRAM_FAULTS[code]) return new SpawnError(cmd, code, PROGRAM_FAULTS[code], "program");
+  return new SpawnError(cmd, code, SYSTEM_FAULTS[code] ?? "the system refused", "system");
 }

@@ -1,3 +1,3 @@
-export { DisallowedCommandError, InvalidCommandError, SpawnError } from "./errors.js";
+export { DisallowedCommandError, InvalidCommandError, SpawnError, type SpawnFault } from "./errors.js";
 export { safeSpawn } from "./safe-spawn.js";
-export type { Limits, SpawnOptions, SpawnResult } from "./types.js";
+export type { Encoding, Limits, SpawnOptions, SpawnResult } from "./types.js";

@@ -1,27 +1,28 @@
 import { Capture } from "./capture.js";
+import { Countdown } from "./countdown.js";
 import { endGroup, GRACE_MS } from "./group.js";
 import { tieToHost, untieFromHost } from "./host.js";
-import { nextPoll, type Sink } from "./streams.js";
-import type { Limits, SpawnResult, StreamName } from "./types.js";
+import type { Sink } from "./streams.js";
+import type { Encoding, Limits, SpawnResult, StreamName } from "./types.js";
 
 type StopReason = "timeout" | "abort";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
 const EXIT_CODES = { timeout: 124, abort: 130 };
-/** A longer `setTimeout` fires at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const INTERRUPTED = Symbol("interrupted");
 
 /** One run, of one command or of many: a deadline, two captures and the process groups to end. */
-export class Job {
+export class Job<As extends Encoding = "utf8"> {
   readonly groups = new Set<number>();
   readonly stdout: Sink;
   readonly stderr: Sink;
   readonly #limits: Limits;
-  readonly #captures: Record<StreamName, Capture>;
+  readonly #captures: Record<StreamName, Capture<As>>;
   readonly #startedAt = performance.now();
   readonly #endings = new Map<number, Promise<void>>();
   readonly #waiters = new Set<() => void>();
+  readonly #stopped = Promise.withResolvers<void>();
+  #countdown: Countdown | undefined;
   #timer: Timer | undefined;
   #stopReason: StopReason | undefined;
   #failure: { error: unknown } | undefined;
@@ -30,7 +31,7 @@ export class Job {
   #isPastGrace = false;
   #isOver = false;
 
-  constructor(limits: Limits) {
+  constructor(limits: Limits & { encoding?: As | undefined }) {
     this.#limits = { ...limits };
     this.#captures = { stdout: new Capture(limits), stderr: new Capture(limits) };
     this.stdout = (chunk) => this.#receive(chunk, "stdout");
@@ -38,17 +39,18 @@ export class Job {
   }
 
   /** Runs `work`, which gives the exit code, under the limits. */
-  async run(work: () => Promise<number>): Promise<SpawnResult> {
+  async run(work: () => Promise<number>): Promise<SpawnResult<As>> {
     const { signal, timeoutMs = DEFAULT_TIMEOUT_MS } = this.#limits;
     const abort = (): void => this.stop("abort");
     signal?.throwIfAborted();
     signal?.addEventListener("abort", abort);
-    this.#expireIn(timeoutMs);
+    this.#countdown = new Countdown(timeoutMs, () => this.stop("timeout"));
     tieToHost(this);
 
     const exitCode = await work().catch((error) => this.fail(error));
 
     this.#isOver = true;
+    this.#countdown.pause();
     clearTimeout(this.#timer);
     signal?.removeEventListener("abort", abort);
     await untieFromHost(this);
@@ -57,12 +59,12 @@ export class Job {
     return killed ? { ...this.result(EXIT_CODES[killed]), killed } : this.result(exitCode!);
   }
 
-  result(exitCode: number): SpawnResult {
+  result(exitCode: number): SpawnResult<As> {
     const { stdout, stderr } = this.#captures;
     return {
       exitCode,
-      stdout: stdout.text(),
-      stderr: stderr.text(),
+      stdout: stdout.output(),
+      stderr: stderr.output(),
       truncated: stdout.truncated || stderr.truncated,
       durationMs: performance.now() - this.#startedAt,
     };
@@ -77,7 +79,7 @@ export class Job {
       this.#wasCutShort = true;
       this.#endings.set(leader, endGroup(leader));
     }
-    clearTimeout(this.#timer);
+    this.#stopped.resolve();
     this.#timer = setTimeout(() => {
       this.#isPastGrace = true;
       for (const interrupt of this.#waiters) interrupt();
@@ -112,6 +114,18 @@ export class Job {
     });
   }
 
+  /** Waits with the timeout's clock stopped, as for a person's answer. A stop ends the wait at once. */
+  async waitUntimed<T>(promise: T | PromiseLike<T>): Promise<T> {
+    this.#countdown?.pause();
+    try {
+      const value = await Promise.race([promise, this.#stopped.promise]);
+      this.throwIfStopped();
+      return value as T;
+    } finally {
+      this.#countdown?.resume();
+    }
+  }
+
   /** Waits for a child, and then for the end of whatever it left in its group. */
   async supervise({ pid, exited }: { pid: number; exited: Promise<number> }): Promise<number> {
     this.groups.add(pid);
@@ -121,15 +135,6 @@ export class Job {
     this.#endings.delete(pid);
     this.groups.delete(pid);
     return exitCode;
-  }
-
-  #expireIn(ms: number): void {
-    if (ms === Infinity) return;
-    this.#timer =
-      ms > MAX_TIMER_MS
-        ? setTimeout(() => this.#expireIn(ms - MAX_TIMER_MS), MAX_TIMER_MS)
-        : // After a blocked event loop, timers fire before an earlier exit is reported.
-          setTimeout(() => nextPoll().then(() => this.stop("timeout")), ms);
   }
 
   #receive(chunk: Uint8Array, stream: StreamName): Promise<void> | undefined {

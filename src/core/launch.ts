@@ -4,7 +4,7 @@ import { failedStart, WINDOWS } from "./find.js";
 import type { Job } from "./job.js";
 import { close, hasLibc, openPipe, type Pipe } from "./libc.js";
 import { drain, drainPipe, endsQuickly, feed, type Sink, writerFor } from "./streams.js";
-import type { Env, Stdin } from "./types.js";
+import type { Encoding, Env, Stdin } from "./types.js";
 
 /** A command that has passed its checks. Nothing about it is looked up again. */
 export interface Command {
@@ -36,7 +36,11 @@ export function start({ program, argv, cwd, env }: Command, stdio: readonly Stdi
 }
 
 /** Runs a command as part of `job`, with `channels` as its descriptors, and tells how it ended. */
-export async function launch(job: Job, command: Command, channels: readonly Channel[]): Promise<Exit> {
+export async function launch(
+  job: Job<Encoding>,
+  command: Command,
+  channels: readonly Channel[],
+): Promise<Exit> {
   job.throwIfStopped();
   const outputs = new Map<Sink, Pipe>();
   let input: Pipe | undefined;

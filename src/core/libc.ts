@@ -1,7 +1,9 @@
 // The few system calls that Bun has no API for. This is the only file that uses `bun:ffi`.
-import { dlopen } from "bun:ffi";
+import { dlopen, ptr, read } from "bun:ffi";
 
 const LINUX = process.platform === "linux";
+/** musl has no such file, but its loader takes the name to mean itself. */
+const LIBRARY = LINUX ? "libc.so.6" : "libSystem.B.dylib";
 const PIPE = LINUX ? "pipe2" : "pipe";
 const O_CLOEXEC = 0o2000000;
 const O_NONBLOCK = LINUX ? 0o4000 : 4;
@@ -17,7 +19,7 @@ export const PIPE_BUF = LINUX ? 4096 : 512;
 
 function load() {
   try {
-    return dlopen(LINUX ? "libc.so.6" : "libSystem.B.dylib", {
+    return dlopen(LIBRARY, {
       // macOS has no `pipe2`. Its `pipe` ignores the flags, and Bun closes stray descriptors in children.
       [PIPE as "pipe2"]: { args: ["ptr", "int"], returns: "int" },
       fcntl: { args: ["int", "int", "int", "int", "int", "int", "int", "int", "int"], returns: "int" },
@@ -88,4 +90,23 @@ const action = new BigUint64Array(32);
 export function isIgnored(signalNumber: number): boolean {
   libc()?.sigaction(signalNumber, null, action);
   return action[0] === SIG_IGN;
+}
+
+const loadSyscall = () =>
+  dlopen(LIBRARY, {
+    syscall: { args: ["i64", "i64", "i64", "i64", "i64", "i64", "i64"], returns: "i64" },
+    __errno_location: { returns: "ptr" },
+  }).symbols;
+
+let linux: ReturnType<typeof loadSyscall> | undefined;
+
+/** Any Linux system call. An array is passed by its address. A failure gives the errno, negated. */
+export function syscall(number: number, ...args: (number | bigint | NodeJS.TypedArray)[]): number {
+  linux ??= loadSyscall();
+  const errno = linux.__errno_location()!;
+  const [a = 0, b = 0, c = 0, d = 0, e = 0, f = 0] = args.map((arg) =>
+    typeof arg === "object" ? ptr(arg) : arg,
+  );
+  const result = linux.syscall(number, a, b, c, d, e, f);
+  return result === -1n ? -read.i32(errno) : Number(result);
 }

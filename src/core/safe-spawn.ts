@@ -1,24 +1,26 @@
 import { findProgram, hostSearchPath, notFound } from "./find.js";
 import { Job } from "./job.js";
 import { launch } from "./launch.js";
-import type { Env, SpawnOptions, SpawnResult } from "./types.js";
+import type { Encoding, Env, SpawnOptions, SpawnResult } from "./types.js";
 import { validateSpawn } from "./validate.js";
 
 /**
  * Runs a program on an argv, never through a shell, under a timeout and a cap on its output.
  * A command that ran gives a result, whatever its exit code. One that never started throws.
  */
-export function safeSpawn(options: SpawnOptions): Promise<SpawnResult>;
-export function safeSpawn(
+export function safeSpawn<As extends Encoding = "utf8">(
+  options: SpawnOptions<As>,
+): Promise<SpawnResult<NoInfer<As>>>;
+export function safeSpawn<As extends Encoding = "utf8">(
   cmd: string,
   args?: readonly string[],
-  options?: Omit<SpawnOptions, "cmd" | "args">,
-): Promise<SpawnResult>;
+  options?: Omit<SpawnOptions<As>, "cmd" | "args">,
+): Promise<SpawnResult<NoInfer<As>>>;
 export async function safeSpawn(
-  first: string | SpawnOptions,
+  first: string | SpawnOptions<Encoding>,
   args?: readonly string[],
-  rest?: Partial<SpawnOptions>,
-): Promise<SpawnResult> {
+  rest?: Partial<SpawnOptions<Encoding>>,
+): Promise<SpawnResult<Encoding>> {
   if (typeof first === "string" ? rest?.args || rest?.cmd : (args ?? rest) !== undefined) {
     throw new TypeError("Call safeSpawn(options) or safeSpawn(cmd, args, options), not a mix of the two");
   }

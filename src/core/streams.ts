@@ -111,13 +111,17 @@ export function writerFor({ write }: Pipe): FileSink {
   }
 }
 
+export function streamOf(source: Stdin): ReadableStream<Uint8Array | string> {
+  if (source instanceof ReadableStream) return source;
+  return (source instanceof Blob ? source : new Blob([source as string])).stream();
+}
+
 /**
  * Copies `source` to `writer` in the background, and returns a function that stops the copy.
  * A broken source is reported before the writer closes, so that half an input never passes for a whole one.
  */
 export function feed(source: Stdin, writer: FileSink, onError: (error: unknown) => void): () => void {
-  const stream = source instanceof ReadableStream ? source : new Blob([source as string]).stream();
-  const reader = (stream as ReadableStream<Uint8Array | string>).getReader();
+  const reader = streamOf(source).getReader();
   let isStopped = false;
 
   const copy = async (): Promise<void> => {

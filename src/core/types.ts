@@ -1,6 +1,8 @@
 export type StreamName = "stdout" | "stderr";
 export type Stdin = string | Uint8Array | ReadableStream<Uint8Array | string>;
 export type Env = Readonly<Record<string, string | undefined>>;
+export type Encoding = "utf8" | "buffer";
+export type Output<As extends Encoding> = { utf8: string; buffer: Uint8Array<ArrayBuffer> }[As];
 
 /** What bounds a run, and who watches it. Every layer takes these. */
 export interface Limits {
@@ -19,7 +21,7 @@ export interface Limits {
   onOutput?: ((chunk: Uint8Array, stream: StreamName) => unknown) | undefined;
 }
 
-export interface SpawnOptions extends Limits {
+export interface SpawnOptions<As extends Encoding = "utf8"> extends Limits {
   /** A bare program name, such as `"git"`. */
   cmd: string;
   /** Passed as they are: nothing is split, quoted or expanded. */
@@ -34,15 +36,19 @@ export interface SpawnOptions extends Limits {
   stdin?: Stdin | undefined;
   /** Absolute folders in which to find `cmd`. Unset: the absolute entries of the host's PATH. */
   searchPath?: readonly string[] | undefined;
+  /** With `"buffer"`, `stdout` and `stderr` are bytes. Unset: `"utf8"`. */
+  encoding?: As | undefined;
 }
 
-export interface SpawnResult {
+export interface SpawnResult<As extends Encoding = "utf8"> {
   /** The command's own code, 128+n for death by signal n, 124 for a timeout or 130 for an abort. */
   exitCode: number;
-  stdout: string;
-  stderr: string;
+  stdout: Output<As>;
+  stderr: Output<As>;
   /** Present only when the run was cut short. */
   killed?: "timeout" | "abort";
+  /** Present only when processes that the command left running had to be ended. */
+  leftovers?: true;
   /** Whether either stream passed `maxOutputBytes`. */
   truncated: boolean;
   durationMs: number;

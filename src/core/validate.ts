@@ -13,7 +13,7 @@ import {
   shape,
   STRING,
 } from "./shape.js";
-import type { Limits, SpawnOptions } from "./types.js";
+import type { Encoding, Limits, SpawnOptions } from "./types.js";
 
 const isText = (value: unknown): value is string => typeof value === "string" && !value.includes("\0");
 
@@ -41,15 +41,16 @@ export const RUN_FIELDS: Fields<Limits & Pick<SpawnOptions, "cwd" | "stdin">> = 
   onOutput: CALLBACK,
   cwd: TEXT,
   stdin: shape(
-    "a string, a Uint8Array or an unlocked ReadableStream",
+    "a string, a Uint8Array, a Blob or an unlocked ReadableStream",
     (value) =>
       typeof value === "string" ||
       value instanceof Uint8Array ||
+      value instanceof Blob ||
       (value instanceof ReadableStream && !value.locked),
   ),
 };
 
-const SPAWN_OPTIONS = objectOf<SpawnOptions>({
+const SPAWN_OPTIONS = objectOf<SpawnOptions<Encoding>>({
   ...RUN_FIELDS,
   cmd: required(STRING),
   args: TEXTS,
@@ -58,6 +59,7 @@ const SPAWN_OPTIONS = objectOf<SpawnOptions>({
     'an array of names or a record of strings, with no NUL anywhere and no "=" in a name',
     (value) => value === process.env || fits(value, NAMES) || fits(value, VARIABLES),
   ),
+  encoding: oneOf(["utf8", "buffer"]),
   searchPath: listOf(shape("an absolute folder", (value) => isText(value) && isAbsolute(value))),
 });
 
@@ -69,7 +71,7 @@ export function validate<Options>(options: unknown, expected: Shape<Options>): v
 }
 
 /** Only the layers, which judge a path themselves, may name a program by one. */
-export function validateSpawn(options: SpawnOptions, { allowPath = false } = {}): void {
+export function validateSpawn(options: SpawnOptions<Encoding>, { allowPath = false } = {}): void {
   validate(options, SPAWN_OPTIONS);
   const { cmd, allowList } = options;
   if (cmd === "") throw new InvalidCommandError(cmd, "it is empty");

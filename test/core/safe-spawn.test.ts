@@ -84,7 +84,7 @@ test("a capture keeps as many whole characters as fit, however the chunks fall",
         const size = step * times + 1 + (times >> 4);
         for (let at = 0; at < bytes.length; at += size) capture.write(bytes.subarray(at, at + size));
         expect(capture.truncated).toBe(bytes.length > cap);
-        return capture.text();
+        return capture.output();
       };
       expect(captured("head")).toBe(head(cap));
       expect(captured("tail")).toBe(tail(cap));
