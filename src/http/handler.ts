@@ -1,4 +1,4 @@
-import { file, SHA256 } from "bun";
+import { SHA256 } from "bun";
 
 import { SpawnError } from "../core/errors.js";
 import { assertShape, objectOf } from "../core/shape.js";
@@ -141,8 +141,8 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
 
 /** The page needs no token, so it holds the commands' names and nothing else about them. */
 async function pageFor(names: readonly string[]): Promise<() => Response> {
-  const template = await file(`${import.meta.dir}/page.html`).text();
-  const html = template.replace("COMMAND_NAMES", () => encodeURIComponent(JSON.stringify(names)));
+  const { default: template } = await import("./page.html" as string, { with: { type: "text" } });
+  const html: string = template.replace("COMMAND_NAMES", () => encodeURIComponent(JSON.stringify(names)));
   const hashOf = (tag: string): string =>
     `'sha256-${SHA256.hash(html.split(`<${tag}>`)[1]!.split(`</${tag}>`)[0]!, "base64")}'`;
   const headers = {
