@@ -1,6 +1,6 @@
 // What the sandbox can see. It is worked out once, before any command has had a chance to change the files.
 import { mkdirSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { dirname } from "node:path";
 
 import {
   homeFolder,
@@ -14,6 +14,7 @@ import {
   statOf,
 } from "../policy/internal.js";
 import { SandboxError } from "./errors.js";
+import { ownFiles, SYSTEM, toolchainsFor } from "./toolchains.js";
 
 export interface Mount {
   kind: "--ro-bind" | "--bind" | "--tmpfs" | "--proc" | "--dev";
@@ -21,15 +22,6 @@ export interface Mount {
   source?: string;
   target: string;
 }
-
-const SYSTEM = [
-  ..."usr bin sbin lib lib32 lib64 libx32 nix/store".split(" "),
-  ...`alternatives passwd group nsswitch.conf hosts host.conf resolv.conf gai.conf services protocols ld.so.cache
-    ld.so.conf ld.so.conf.d localtime timezone os-release mime.types magic terminfo fonts ssl/certs ssl/cert.pem
-    ssl/openssl.cnf ca-certificates pki/ca-trust pki/tls/certs crypto-policies`
-    .split(/\s+/)
-    .map((name) => `etc/${name}`),
-].map((path) => `/${path}`);
 
 export function mountsFor(policy: Policy, readOnly: readonly string[]): Mount[] {
   const home = realPath(homeFolder()) ?? "/";
@@ -57,12 +49,8 @@ export function mountsFor(policy: Policy, readOnly: readonly string[]): Mount[] 
   }
   for (const path of SYSTEM) bind("--ro-bind", path);
 
-  const exposesPrivate = (path: string): boolean =>
-    [home, "/tmp", "/run", "/etc", "/var"].some((each) => isInside(each, path));
-  for (const folder of new Set(policy.searchPath.flatMap(toolchainOf))) {
-    const real = realPath(folder) ?? "/";
-    const isInView = policy.reaches(folder) || SYSTEM.some((path) => isInside(folder, path));
-    if (!isInView && !policy.reaches(real) && !exposesPrivate(real)) bind("--ro-bind", folder);
+  for (const folder of new Set(toolchainsFor(policy))) {
+    if (!SYSTEM.some((path) => isInside(folder, path))) bind("--ro-bind", folder);
   }
   for (const path of readOnly) {
     if (!statOf(path)) throw new SandboxError(`The readOnly folder ${path} does not exist`);
@@ -79,27 +67,6 @@ export function mountsFor(policy: Policy, readOnly: readonly string[]): Mount[] 
   }
   // A later mount hides an earlier one, so folders go before what they hold.
   return mounts.sort((a, b) => a.target.length - b.target.length);
-}
-
-/** A folder on PATH is of little use without the libraries beside it, or a version manager's shims without the rest. */
-function toolchainOf(folder: string): string[] {
-  const prefix = dirname(folder);
-  if (basename(folder) === "shims") return [prefix];
-  return basename(folder) === "bin" && prefix !== homeFolder()
-    ? [folder, `${prefix}/lib`, `${prefix}/libexec`]
-    : [folder];
-}
-
-/** Bun, this package, and its dependency at the place where an import looks for it. */
-function ownFiles(): string[] {
-  const source = dirname(import.meta.dir);
-  let folder = dirname(source);
-  while (folder !== "/" && !statOf(`${folder}/node_modules/unbash`)) folder = dirname(folder);
-  // A checkout holds more than the package, and may itself be the workspace.
-  const own = source.includes("/node_modules/")
-    ? [dirname(source)]
-    : [source, `${dirname(source)}/package.json`];
-  return [process.execPath, ...own, `${folder}/node_modules/unbash`];
 }
 
 /** What git would run later, outside the sandbox, stays read-only. A mount point cannot be renamed away. */

@@ -1,0 +1,96 @@
+// What a sandbox may touch, as plain data. It is made from the policy, and bubblewrap or Landlock enforces it.
+import { resolve } from "node:path";
+
+import {
+  expandHome,
+  homeFolder,
+  pointsBack,
+  type Policy,
+  realPath,
+  repositoriesAt,
+  settingsOf,
+  statOf,
+} from "../policy/internal.js";
+import { SandboxError } from "./errors.js";
+import { DEFAULT_SCRATCH_BYTES, type SandboxLimits } from "./limits.js";
+import { linksOn } from "./links.js";
+import { ownFiles, SYSTEM, toolchainsFor } from "./toolchains.js";
+
+export interface PlanOptions {
+  /** More files and folders to read. They are not roots. */
+  readOnly?: readonly string[] | undefined;
+  /** Ports of servers inside, to be reached on the host's loopback. They need `network-in`. */
+  ports?: readonly number[] | undefined;
+  limits?: SandboxLimits | undefined;
+}
+
+export interface Plan {
+  files: Files;
+  network: Network;
+  limits: SandboxLimits & { scratchBytes: number };
+}
+
+/** Every path is resolved. Where one lies inside another, the inner one decides. */
+export interface Files {
+  /** The roots, and the data of a linked worktree or a submodule whose top is one. */
+  workspace: string[];
+  isWritable: boolean;
+  /** The system, toolchains, this package and the `readOnly` option. */
+  readOnly: string[];
+  /** Private, writable folders that stand in for the host's: /tmp and HOME, unless they lie in a root. */
+  scratch: string[];
+  /** The links through which those places were named, each with its text. */
+  links: Record<string, string>;
+}
+
+export interface Network {
+  /** "shared" is the host's own. The others have a private loopback, and "proxied" reaches `hosts` as well. */
+  kind: "private" | "proxied" | "shared";
+  hosts: readonly string[];
+  ports: readonly number[];
+}
+
+/** It looks at the files, so make it before any command has had a chance to change them. */
+export function planFor(policy: Policy, { readOnly = [], ports = [], limits }: PlanOptions = {}): Plan {
+  return {
+    files: filesFor(policy, readOnly),
+    network: networkFor(policy, ports),
+    limits: { ...limits, scratchBytes: limits?.scratchBytes ?? DEFAULT_SCRATCH_BYTES },
+  };
+}
+
+function filesFor(policy: Policy, readOnly: readonly string[]): Files {
+  const { roots } = policy.config;
+  const asked = readOnly.map((path) => resolve(expandHome(path)));
+  for (const path of [...roots, ...asked]) {
+    const kind = roots.includes(path) ? "root" : "readOnly path";
+    if (!statOf(path)) throw new SandboxError(`The ${kind} ${path} does not exist, so it cannot be mounted`);
+  }
+  const named = [...SYSTEM, ...toolchainsFor(policy), ...ownFiles(), ...asked].filter(statOf);
+  const scratch = ["/tmp", homeFolder()];
+  return {
+    workspace: [...new Set([...roots, ...roots.flatMap((root) => gitDataOf(root, policy))])],
+    isWritable: policy.grants("write"),
+    readOnly: resolved(named),
+    scratch: resolved(scratch).filter((path) => path !== "/" && !policy.reaches(path)),
+    links: Object.fromEntries([...named, ...scratch].flatMap(linksOn)),
+  };
+}
+
+const resolved = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => realPath(path) ?? []))];
+
+/** A forged `.git` file could name any folder, so the folder must name the root in turn. */
+const gitDataOf = (root: string, policy: Policy): string[] =>
+  repositoriesAt(root)
+    .filter((repository) => !policy.reaches(repository.commonDir))
+    .filter((repository) => pointsBack(repository, settingsOf(repository)))
+    .map(({ commonDir }) => commonDir);
+
+function networkFor(policy: Policy, ports: readonly number[]): Network {
+  if (ports.length > 0 && !policy.grants("network-in")) {
+    throw new TypeError('Option "ports" needs the "network-in" capability');
+  }
+  const { hosts } = policy.config as { hosts?: readonly string[] };
+  if (!policy.grants("network-out")) return { kind: "private", hosts: [], ports };
+  return { kind: hosts ? "proxied" : "shared", hosts: hosts ?? [], ports };
+}
