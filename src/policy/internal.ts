@@ -1,5 +1,6 @@
 // What the policy offers to the package's other layers. Users import index.ts.
 export { optionTable, readArgv, spell, type OptionSpec, withoutDashes } from "./argv.js";
+export { wholeCatalogue } from "./catalogue/index.js";
 export { readCommand } from "./command.js";
 export {
   CAPABILITIES,
