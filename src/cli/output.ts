@@ -1,5 +1,6 @@
 import { stringWidth } from "bun";
 
+import { remedyOptions } from "../http/remedy.js";
 import type { Policy, Refusal } from "../policy/internal.js";
 
 export const REFUSED = 126;
@@ -26,11 +27,9 @@ export const printError = (text: string): void => void process.stderr.write(`${t
 
 export const complain = (message: string): void => printError(`${red("safespawn:")} ${visible(message)}`);
 
-const shellQuoted = (word: string): string =>
-  /^[\w./,:=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
 /** Points at the offending word, and names the options that would allow it. */
-export function reportRefusal({ reason, word, remedy }: Refusal, line: string, { config }: Policy): number {
+export function reportRefusal(refusal: Refusal, line: string, policy: Policy): number {
+  const { reason, word } = refusal;
   complain(`refused: ${reason}`);
   const pointed =
     word &&
@@ -49,15 +48,8 @@ export function reportRefusal({ reason, word, remedy }: Refusal, line: string, {
     const marks = "^".repeat(Math.max(Math.min(stringWidth(visible(text)), stringWidth(after)), 1));
     printError(`  ${before}${after}\n  ${" ".repeat(stringWidth(before))}${red(marks)}`);
   }
-  const options = [
-    remedy?.allow && `--allow ${shellQuoted(remedy.allow)}`,
-    remedy?.capability && `--cap ${[...config.capabilities, remedy.capability].join(",")}`,
-    remedy?.root &&
-      [...config.roots, remedy.root]
-        .map((root) => `--root ${root === process.cwd() ? "." : shellQuoted(root)}`)
-        .join(" "),
-  ].filter(Boolean);
-  if (options.length > 0) printError(`To allow it: ${visible(options.join("  or  "))}`);
+  const options = remedyOptions(refusal, policy);
+  if (options) printError(`To allow it: ${visible(options)}`);
   return REFUSED;
 }
 

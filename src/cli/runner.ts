@@ -2,9 +2,8 @@
 import { stdin } from "bun";
 
 import type { Limits, SpawnResult, StreamName } from "../core/types.js";
+import { runLine, SIGPIPE_STATUS } from "../line/internal.js";
 import type { RunOptions } from "../line/options.js";
-import { SIGPIPE_STATUS } from "../line/run/io.js";
-import { runLine } from "../line/run/line.js";
 import { sessionOn } from "../line/session.js";
 import { type Policy, PolicyError } from "../policy/internal.js";
 import { complain, reportRefusal } from "./output.js";

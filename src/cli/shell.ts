@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 
-import { awaitedBy } from "../line/parse/unfinished.js";
+import { awaitedBy } from "../line/internal.js";
 import { describePolicy } from "../policy/describe.js";
 import { flag, milliseconds, parse, policyFrom, SHARED_HELP, text } from "./options.js";
 import { complain, UsageError } from "./output.js";
