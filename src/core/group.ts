@@ -8,7 +8,7 @@ export const GRACE_MS = 250;
 const REAP_MS = 50;
 
 /** False when no process is left. Windows has no groups, so there it reaches the child alone. */
-export function signalGroup(leader: number, signal: "SIGTERM" | "SIGKILL" | 0): boolean {
+export function signalGroup(leader: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(WINDOWS ? leader : -leader, signal);
   } catch {

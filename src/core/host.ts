@@ -39,6 +39,11 @@ function untie(dependant: Dependant): void {
   for (const signal in SIGNAL_NUMBERS) host.off(signal, onSignal);
 }
 
+/** For Ctrl-Z, which the terminal sends to the host alone. */
+export function signalChildren(signal: "SIGSTOP" | "SIGCONT"): void {
+  for (const { groups } of dependants) for (const leader of groups) signalGroup(leader, signal);
+}
+
 function endAll(): void {
   const leaders = [...dependants].flatMap(({ groups }) => [...groups]);
   for (const dependant of dependants) {

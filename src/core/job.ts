@@ -31,9 +31,9 @@ export class Job<As extends Encoding = "utf8"> {
   #isPastGrace = false;
   #isOver = false;
 
-  constructor(limits: Limits & { encoding?: As | undefined }) {
+  constructor(limits: Limits & { encoding?: As | undefined }, stdoutCapture = new Capture(limits)) {
     this.#limits = { ...limits };
-    this.#captures = { stdout: new Capture(limits), stderr: new Capture(limits) };
+    this.#captures = { stdout: stdoutCapture, stderr: new Capture(limits) };
     this.stdout = (chunk) => this.#receive(chunk, "stdout");
     this.stderr = (chunk) => this.#receive(chunk, "stderr");
   }

@@ -19,14 +19,21 @@ export interface Command {
 export type Channel = number | Sink | Stdin | undefined;
 type Stdio = number | "pipe" | "ignore";
 
+type StartExtras = Pick<Bun.Spawn.BaseOptions<"pipe", "pipe", "pipe">, "ipc" | "serialization" | "cgroup">;
+
 export interface Exit {
   exitCode: number;
   bySignal: boolean;
 }
 
 /** The only place in the package where a process starts. It leads a new session and process group. */
-export function start({ program, argv, cwd, env }: Command, stdio: readonly Stdio[]): Subprocess {
+export function start(
+  { program, argv, cwd, env }: Command,
+  stdio: readonly Stdio[],
+  extras?: StartExtras,
+): Subprocess {
   return spawn([program, ...argv.slice(1)], {
+    ...extras,
     argv0: argv[0]!,
     env,
     stdio: stdio as ["pipe", "pipe", "pipe"],

@@ -92,6 +92,9 @@ export function isIgnored(signalNumber: number): boolean {
   return action[0] === SIG_IGN;
 }
 
+/** For a pointer inside a structure. Keep `view` alive for as long as the address is in use. */
+export const addressOf = (view: NodeJS.TypedArray): number => ptr(view);
+
 const loadSyscall = () =>
   dlopen(LIBRARY, {
     syscall: { args: ["i64", "i64", "i64", "i64", "i64", "i64", "i64"], returns: "i64" },
