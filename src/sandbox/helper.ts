@@ -65,7 +65,7 @@ function optionsOf({ id, options, callbacks }: Call, asked: Set<number>): Record
 async function perform(task: Task, options: object): Promise<SpawnResult> {
   if ("line" in task) {
     // Loaded on demand, to keep start-up short.
-    const { runLine } = await import("../line/run/line.js");
+    const { runLine } = await import("../line/internal.js");
     return runLine(task.line, { ...options, policy }, task.state);
   }
   const learned = task.learned && { ...task.learned, options: new Map(task.learned.options) };
