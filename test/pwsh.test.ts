@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { existsSync } from "node:fs";
 
 import { definePolicy } from "../src/policy/index.js";
 import { runPwsh } from "../src/pwsh.js";
@@ -40,8 +41,10 @@ it("errors come back as plain text with a non-zero exit code", async () => {
   const failures = [
     ["'before'; throw 'boom'", "boom"],
     ["Get-Item /no/such; 'after'", "/no/such"],
-    ["if (", "Missing"],
-    ["param($a) 1", "'other'", { other: 1 }],
+    ["if (", "Missing", { a: 1 }],
+    ["param($Name) 1", "'N'", { N: 1 }],
+    ["#Requires -Version 99\n'after'", "99"],
+    ["#Requires -Modules NoSuchModule\n'after'", "NoSuchModule"],
     ["param([Parameter(Mandatory)]$a) 1", "mandatory"],
   ];
   for (const [script, text, params] of failures) {
@@ -49,8 +52,27 @@ it("errors come back as plain text with a non-zero exit code", async () => {
     expect(result).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(text) });
     expect(result.stdout + result.stderr).not.toMatch(/CLIXML|^after|\[\d+(;\d+)*m/);
   }
-  expect((await runPwsh("'out'; exit 7")).exitCode).toBe(7);
-  expect((await runPwsh("sh -c 'exit 4'")).exitCode).toBe(4);
+});
+
+it("objects print as tables, however the script ends", async () => {
+  const table = "\na\n-\n1\n";
+  for (const [end, stdout, exitCode] of [
+    ["'after'", `${table}after\n\n`, 0],
+    ["exit 7", `${table}\n`, 7],
+    ["throw 'boom'", `${table}\n`, 1],
+  ]) {
+    const script = `[pscustomobject]@{ a = 1; b = 2 } | Select-Object a; ${end}`;
+    expect(await runPwsh(script)).toMatchObject({ stdout, exitCode });
+  }
+});
+
+it("a native program keeps its bytes and its exit code, and the script's file is removed", async () => {
+  const script = "param([Alias('f')]$Format) $PSScriptRoot; printf $Format; sh -c 'exit 4'";
+  const { stdout, exitCode } = await runPwsh(script, { params: { F: "no newline" } });
+  const [folder, ...rest] = stdout.split("\n");
+  expect([rest, exitCode]).toEqual([["no newline"], 4]);
+  expect(folder).toStartWith("/");
+  expect(existsSync(folder)).toBe(false);
 });
 
 it("the core's timeout and cap apply", async () => {
@@ -65,6 +87,11 @@ it("the core's timeout and cap apply", async () => {
 test("a missing pwsh or a value that is not data gives a clear error", async () => {
   expect((await rejection(runPwsh("1", { searchPath: [] }))).message).toContain("PowerShell 7");
   expect((await rejection(runPwsh("1", { params: { n: NaN } }))).message).toContain('"n"');
+});
+
+it("a missing cwd is not blamed on PowerShell", async () => {
+  const error = await rejection(runPwsh("1", { cwd: "/no/such/search path" }));
+  expect(error).toMatchObject({ fault: "cwd", message: expect.stringContaining("does not exist") });
 });
 
 test("no policy grants pwsh without exec", () => {
