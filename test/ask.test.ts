@@ -47,9 +47,82 @@ test.each([
   expect(decision.code).toBe(code);
 });
 
-test("a reply that was cut off is refused, though it parses", async () => {
-  using server = standIn(() => completion("ls | head", "length"));
-  expect((await ask("x", { baseUrl: server.baseUrl })).decision.reason).toContain("cut off");
+test.each([
+  ["stop", true],
+  ["eos", true],
+  ["end_turn", true],
+  ["length", false],
+  ["model_length", false],
+  ["content_filter", false],
+  ["error", false],
+  ["tool_calls", false],
+  [null, false],
+])("a reply whose finish_reason is %p counts as whole: %p", async (reason, isWhole) => {
+  using server = standIn(() => completion("ls | head", reason));
+  expect((await ask("x", { baseUrl: server.baseUrl })).decision).toEqual(
+    isWhole
+      ? { allowed: true }
+      : { allowed: false, code: "limit", reason: expect.stringContaining("cut off") },
+  );
+});
+
+test.each([
+  ["<think>\nMaybe `pwd`.\n</think>\n\nls -l", "ls -l"],
+  ["\n<thinking></thinking>```sh\nls -l\n```", "ls -l"],
+  ["The tag was opened in the prompt.\n</think>\n\nls -l", "ls -l"],
+  ["<think>a</think>\necho '</think>'", "echo '</think>'"],
+  ["echo '<think>a</think>' b", "echo '<think>a</think>' b"],
+  ["<think>ls", ""],
+  [
+    [
+      { type: "thinking", thinking: [{ type: "text", text: "pwd" }] },
+      { type: "reasoning", text: "pwd" },
+      { type: "text", text: "ls" },
+      { type: "text", text: " -l" },
+    ],
+    "ls -l",
+  ],
+])("the content %j holds the command %j", async (content, command) => {
+  using server = standIn(() => completion(content));
+  expect(await ask("x", { baseUrl: server.baseUrl })).toMatchObject({
+    command,
+    decision: { allowed: command !== "" },
+  });
+});
+
+test.each([
+  ["/", ""],
+  ["?api-version=2024-10-21", "?api-version=2024-10-21"],
+  ["/?a=b/#c", "?a=b/"],
+  ["/chat/completions?a=b", "?a=b"],
+])("a base URL may end in %j", async (end, query) => {
+  using server = standIn(() => completion("ls"));
+  await ask("x", { baseUrl: server.baseUrl + end });
+  expect(server.requests[0].path).toBe(`/v1/chat/completions${query}`);
+});
+
+test.each([
+  [["max_completion_tokens"], ["max_tokens"]],
+  [["max_completion_tokens", "max_tokens"], []],
+])("a server that rejects %j is sent %j", async (rejected, sent) => {
+  using server = standIn((_text, _count, body) => {
+    const name = rejected.find((each) => each in body);
+    return name ? Response.json({ detail: [{ loc: ["body", name] }] }, { status: 422 }) : completion("ls");
+  });
+  expect((await ask("x", { baseUrl: server.baseUrl })).command).toBe("ls");
+  expect(Object.keys(server.requests.at(-1).body)).toEqual(["model", "messages", ...sent]);
+});
+
+test.each([
+  '{ "message": "no such model" }',
+  '{ "error": "no such model" }',
+  '[{ "error": { "code": 404, "message": "no such model" } }]',
+  '{ "detail": "no such model" }',
+  '{ "error": "Not Found", "message": "no such model" }',
+  "no such model\n",
+])("the error body %j keeps its text", async (body) => {
+  using server = standIn(() => new Response(body, { status: 404 }));
+  expect((await rejection(ask("x", { baseUrl: server.baseUrl }))).message).toEndWith(": no such model");
 });
 
 test.each([

@@ -1,7 +1,7 @@
 export const completion = (content, finish_reason = "stop") =>
   Response.json({ choices: [{ finish_reason, message: { content } }] });
 
-/** A stand-in for a chat completions server, on loopback. `answer` gets the user's text and the count of requests. */
+/** A stand-in for a chat completions server, on loopback. `answer` gets the user's text, the count of requests and the body. */
 export function standIn(answer) {
   const requests = [];
   const server = Bun.serve({
@@ -9,12 +9,13 @@ export function standIn(answer) {
     port: 0,
     async fetch(request) {
       const body = await request.json();
+      const { pathname, search } = new URL(request.url);
       requests.push({
-        path: new URL(request.url).pathname,
+        path: pathname + search,
         authorization: request.headers.get("authorization"),
         body,
       });
-      return answer(body.messages.at(-1).content, requests.length);
+      return answer(body.messages.at(-1).content, requests.length, body);
     },
   });
   return { requests, baseUrl: `${server.url}v1`, [Symbol.dispose]: () => void server.stop(true) };
