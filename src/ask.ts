@@ -3,9 +3,8 @@ import { chat, type ChatOptions } from "./ask/chat.js";
 import { commandIn, refuseUnusable } from "./ask/reply.js";
 import { objectOf } from "./core/shape.js";
 import { RUN_FIELDS, TEXT, validate } from "./core/validate.js";
-import { builtInFor } from "./line/builtins/index.js";
 import { checkLine } from "./line/check.js";
-import { KEYWORD } from "./line/names.js";
+import { builtInFor, KEYWORD } from "./line/internal.js";
 import { SYNTAX_SUMMARY } from "./line/options.js";
 import { describePolicy } from "./policy/describe.js";
 import {

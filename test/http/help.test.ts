@@ -1,8 +1,7 @@
 import { expect, test } from "bun:test";
 
 import { readHelp } from "../../src/http/help.js";
-import { optionTable } from "../../src/policy/argv.js";
-import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
+import { readCommand } from "../../src/policy/internal.js";
 import { testWith } from "../support.js";
 
 /** `=` marks a value, and `?` an optional one. */
@@ -81,9 +80,7 @@ for (const command of [
     const found = new Map(
       readHelp(help).flatMap((flag) => flag.spellings.map((spelling) => [spelling, flag])),
     );
-    const documented = [
-      ...optionTable((wholeCatalogue()[name].subcommands?.[args[0]] ?? wholeCatalogue()[name]).options),
-    ].filter(([spelling]) =>
+    const documented = [...readCommand(name, [name, ...args]).table].filter(([spelling]) =>
       new RegExp(`^ {0,8}(\\S+, +)*${RegExp.escape(spelling)}(?![\\w.-])`, "m").test(
         help.replaceAll("[no-]", ""),
       ),
