@@ -1,107 +1,126 @@
-import { SpawnError } from "./core/errors.js";
-import { isRecord } from "./core/shape.js";
-import type { SpawnResult } from "./core/types.js";
+// The line layer as a tool for agents: a description, a schema, and a session behind them.
+import { resolve } from "node:path";
+
+import { type Fields, isRecord, objectOf, shape } from "./core/shape.js";
 import { validate } from "./core/validate.js";
 import { createSession, type RunOptions, type Session } from "./line/index.js";
-import { RUN_OPTIONS, SYNTAX_SUMMARY, withDefaults } from "./line/options.js";
+import { LINE_FIELDS, SYNTAX_SUMMARY, withDefaults } from "./line/options.js";
 import { describePolicy } from "./policy/describe.js";
-import { definePolicy, PolicyError } from "./policy/internal.js";
-import type { Sandbox } from "./sandbox/index.js";
+import { definePolicy } from "./policy/index.js";
+import { createSandbox, type Sandbox, type SandboxOptions } from "./sandbox/index.js";
+import { type Answer, answerTo, answerToError, errorAnswer } from "./tool/answer.js";
+import { type InputSchema, inputSchema, readInput } from "./tool/input.js";
+
+export type { Answer } from "./tool/answer.js";
+export type { ToolInput } from "./tool/input.js";
 
 export interface ToolOptions extends RunOptions {
-  /** A sandbox to run in, whose policy then applies, or `true` to start one at the first call. */
-  sandbox?: Sandbox | boolean | undefined;
+  /** `true` or options: start a sandbox at the first call. A sandbox: run in it, under its policy. */
+  sandbox?: boolean | SandboxOptions | Sandbox | undefined;
+  /** The longest `timeout` that a model may ask for. Unset: `timeoutMs` if that is given, or else 600,000. */
+  maxTimeoutMs?: number | undefined;
 }
 
-export interface CommandTool {
+type MaybeSignal = AbortSignal | null | undefined;
+
+/** What an SDK passes beside the input. Each has its own place for the signal. */
+export interface ToolContext {
+  /** Anthropic, and version 1 of MCP. */
+  signal?: MaybeSignal;
+  /** Vercel AI. */
+  abortSignal?: MaybeSignal;
+  /** OpenAI. */
+  controller?: { signal: MaybeSignal } | undefined;
+  /** Version 2 of MCP. */
+  mcpReq?: { signal: MaybeSignal } | undefined;
+  /** In place of the tool's own, for this call. */
+  approve?: RunOptions["approve"];
+}
+
+export interface CommandTool extends AsyncDisposable {
   name: string;
   description: string;
-  inputSchema: {
-    type: "object";
-    properties: { command: { type: "string"; description: string } };
-    required: ["command"];
-    additionalProperties: false;
-  };
-  /** Gives text for the model, refusals included. It takes a signal, or a framework's context that holds one. */
-  execute(
-    input: unknown,
-    context?: AbortSignal | { signal?: AbortSignal | undefined; abortSignal?: AbortSignal | undefined },
-  ): Promise<string>;
+  inputSchema: InputSchema;
+  /** Runs the input's line, once the earlier ones have ended. A refusal is an answer too. */
+  run: (input: unknown, context?: ToolContext | MaybeSignal) => Promise<Answer>;
+  /** As `run`, and gives only the text. */
+  execute: (input: unknown, context?: ToolContext | MaybeSignal) => Promise<string>;
+  /** Ends the session, its jobs, and any sandbox that the tool started. */
+  close: () => Promise<void>;
 }
 
-/** A tool definition for agent frameworks. Its calls share a session, and its input is a line and nothing more. */
-export function commandTool({ sandbox, ...given }: ToolOptions = {}): CommandTool {
-  validate(given, RUN_OPTIONS);
-  const box = typeof sandbox === "object" ? sandbox : undefined;
-  const policy = given.policy ?? box?.policy ?? definePolicy({ roots: [given.cwd ?? "."] });
-  const options = withDefaults<RunOptions>({ timeoutMs: 120_000, keep: "ends", policy }, given);
+const DEFAULTS = { timeoutMs: 120_000, keep: "ends" } as const;
+const MAX_TIMEOUT_MS = 600_000;
+const CLOSED = errorAnswer("The tool is closed.");
 
-  const own = sandbox === true ? undefined : box ? box.createSession(options) : createSession(options);
-  let confined: Promise<Session> | undefined;
-  const confine = async (): Promise<Session> => {
-    const { createSandbox } = await import("./sandbox/index.js");
-    return (await createSandbox({ policy })).createSession(options);
+const TOOL_FIELDS: Fields<ToolOptions> = {
+  ...LINE_FIELDS,
+  maxTimeoutMs: LINE_FIELDS.timeoutMs,
+  sandbox: shape(
+    "true, false, a sandbox or a sandbox's options",
+    (value) => typeof value === "boolean" || isRecord(value),
+  ),
+};
+
+/** A tool definition for agent frameworks. Its calls share a session, and no input can change its policy. */
+export function commandTool(options: ToolOptions = {}): CommandTool {
+  validate(options, objectOf(TOOL_FIELDS));
+  const { sandbox, maxTimeoutMs = options.timeoutMs ?? MAX_TIMEOUT_MS, ...given } = options;
+  const timeoutMs = Math.min(given.timeoutMs ?? DEFAULTS.timeoutMs, maxTimeoutMs);
+  const settings = typeof sandbox === "object" ? sandbox : {};
+  const policy = given.policy ?? settings.policy ?? definePolicy({ roots: [given.cwd ?? "."] });
+  const cwd = resolve(given.cwd ?? (policy.reaches(process.cwd()) ? "." : (policy.config.roots[0] ?? ".")));
+  const lineOptions = { ...withDefaults<RunOptions>(DEFAULTS, given), policy, cwd };
+
+  let ownBox: Sandbox | undefined;
+  let opening: Promise<Session> | undefined;
+  const open = async (): Promise<Session> => {
+    if (!sandbox) return createSession(lineOptions);
+    if ("createSession" in settings) return settings.createSession(lineOptions);
+    ownBox = await createSandbox({ policy, ...settings });
+    return ownBox.createSession(lineOptions);
+  };
+  const closing = new AbortController();
+
+  const run: CommandTool["run"] = async (input, context) => {
+    const reading = readInput(input);
+    if (reading.issues) return errorAnswer(`Invalid input: ${reading.issues[0].message}.`);
+    if (closing.signal.aborted) return CLOSED;
+    const { command, timeout } = reading.value;
+    const limitMs = timeout ? Math.min(timeout * 1000, maxTimeoutMs) : timeoutMs;
+    const call: ToolContext = context instanceof AbortSignal ? { signal: context } : (context ?? {});
+    const signal = AbortSignal.any([closing.signal, given.signal, signalIn(call)].filter((each) => !!each));
+    const session = await (opening ??= open()).catch((error) => {
+      opening = undefined;
+      throw error;
+    });
+    return session
+      .run(command, { signal, timeoutMs: limitMs, approve: call.approve })
+      .then((result) => answerTo(result, limitMs, limitMs < maxTimeoutMs))
+      .catch((error) => (closing.signal.aborted ? CLOSED : answerToError(error)));
+  };
+  const close = async (): Promise<void> => {
+    closing.abort();
+    await opening?.catch(() => {});
+    await ownBox?.close();
   };
 
   return {
     name: "run_command",
     description: [
       "Runs a command line in bash syntax and gives its output. The folder and variables last between calls.",
-      `It starts in ${own?.cwd ?? given.cwd ?? process.cwd()}. There is no terminal.`,
-      ...(options.timeoutMs === Infinity ? [] : [`A line is stopped after ${options.timeoutMs! / 1000} s.`]),
+      `It starts in ${cwd}. There is no terminal.`,
       SYNTAX_SUMMARY,
       "Every command is checked against this policy, which you cannot change. A refusal says why.",
       describePolicy(policy),
     ].join("\n"),
-    inputSchema: {
-      type: "object",
-      properties: { command: { type: "string", description: "The command line to run" } },
-      required: ["command"],
-      additionalProperties: false,
-    },
-    async execute(input, context) {
-      const command = isRecord(input) ? input["command"] : undefined;
-      if (typeof command !== "string") {
-        return 'Invalid input: give { "command": "..." } with the line as a string.';
-      }
-      const signals = [
-        options.signal,
-        context instanceof AbortSignal ? context : (context?.signal ?? context?.abortSignal),
-      ];
-      const session = own ?? (await (confined ??= confine()));
-      try {
-        return report(
-          await session.run(command, {
-            signal: AbortSignal.any(signals.filter((signal) => signal !== undefined)),
-          }),
-        );
-      } catch (error) {
-        if (error instanceof PolicyError) {
-          return lines(...outputOf(error), `Refused (${error.code}): ${error.reason}`);
-        }
-        if (error instanceof SpawnError) return error.message;
-        throw error;
-      }
-    },
+    inputSchema: inputSchema(timeoutMs, maxTimeoutMs),
+    run,
+    execute: async (input, context) => (await run(input, context)).text,
+    close,
+    [Symbol.asyncDispose]: close,
   };
 }
 
-const outputOf = ({ stdout, stderr }: Pick<SpawnResult, "stdout" | "stderr">): string[] => [
-  stdout,
-  stderr && `[stderr]\n${stderr}`,
-];
-
-const lines = (...parts: string[]): string =>
-  parts
-    .filter(Boolean)
-    .reduce((text, part) => (text === "" || text.endsWith("\n") ? text + part : `${text}\n${part}`), "");
-
-function report(result: SpawnResult): string {
-  const { exitCode, killed, durationMs } = result;
-  const ending = killed
-    ? `${killed === "timeout" ? "timed out" : "aborted"} after ${(durationMs / 1000).toFixed(1)} s, `
-    : "";
-  return (
-    lines(...outputOf(result), exitCode === 0 ? "" : `[${ending}exit code ${exitCode}]`) || "[no output]"
-  );
-}
+const signalIn = ({ signal, abortSignal, controller, mcpReq }: ToolContext): MaybeSignal =>
+  signal ?? abortSignal ?? controller?.signal ?? mcpReq?.signal;

@@ -6,17 +6,30 @@ import { loadPolicy } from "../src/policy/index.js";
 import { bun, cliEnvironment, installed } from "./installed.js";
 import { completion, standIn } from "./model.js";
 import { finished, REPO, scratch, testSandboxed, testWith } from "./support.js";
+import { modelServer } from "./tool/models.js";
 
 const PAGES = ["README.md", ...new Bun.Glob("docs/*.md").scanSync(REPO)];
+const SDKS = ["@anthropic-ai", "@modelcontextprotocol", "ai", "openai"];
+/** The Vercel AI SDK looks a model's name up in this provider. */
+const MOCK_PROVIDER = `import { vercelModel } from "${REPO}/test/tool/models.ts";
+globalThis.AI_SDK_DEFAULT_PROVIDER = { specificationVersion: "v4", languageModel: () => vercelModel("ls *.md") };
+`;
 const project = () => scratch({ "README.md": "text\n", "src/main.py": "" });
 
 async function runProgram(code) {
   const folder = `${installed()}/${crypto.randomUUID()}`;
   mkdirSync(`${folder}/node_modules`, { recursive: true });
-  symlinkSync(`${REPO}/node_modules/@modelcontextprotocol`, `${folder}/node_modules/@modelcontextprotocol`);
-  writeFileSync(`${folder}/example.ts`, code);
+  for (const name of SDKS) symlinkSync(`${REPO}/node_modules/${name}`, `${folder}/node_modules/${name}`);
+  writeFileSync(`${folder}/example.ts`, code.includes('from "ai"') ? MOCK_PROVIDER + code : code);
   using model = standIn(() => completion("find . -name '*.py' | wc -l"));
-  const env = cliEnvironment({ OPENAI_BASE_URL: model.baseUrl, LC_ALL: "C" });
+  await using agent = modelServer("ls *.md");
+  const env = cliEnvironment({
+    OPENAI_BASE_URL: code.includes('from "openai"') ? agent.url.href : model.baseUrl,
+    OPENAI_API_KEY: "sk-test-0123456789",
+    ANTHROPIC_BASE_URL: agent.url.href,
+    ANTHROPIC_API_KEY: "none",
+    LC_ALL: "C",
+  });
   const result = await finished(
     Bun.spawn([process.execPath, `${folder}/example.ts`], { cwd: project(), env, stderr: "pipe" }),
   );
