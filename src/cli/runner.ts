@@ -1,6 +1,7 @@
 // A session that is joined to this process's own streams.
 import { stdin } from "bun";
 
+import { signalChildren } from "../core/host.js";
 import type { Limits, SpawnResult, StreamName } from "../core/types.js";
 import { runLine, SIGPIPE_STATUS } from "../line/internal.js";
 import type { RunOptions } from "../line/options.js";
@@ -23,10 +24,20 @@ const forward = (chunk: Uint8Array, stream: StreamName): Promise<void> =>
     process[stream].write(chunk, (error) => (error ? reject(error) : resolve())),
   );
 
+/** Commands have sessions of their own, so Ctrl-Z does not reach them. */
+function suspend(): void {
+  signalChildren("SIGSTOP");
+  // With no listener left, this stops the process, and returns once it is continued.
+  process.kill(process.pid, "SIGTSTP");
+  process.once("SIGTSTP", suspend);
+  signalChildren("SIGCONT");
+}
+
 /** Gives a function that runs a line, reports on it, and gives its exit code. */
 export async function lineRunner(
   wiring: Wiring,
 ): Promise<(line: string, limits?: Limits) => Promise<number>> {
+  process.once("SIGTSTP", suspend);
   const run = await (wiring.sandbox ? confined : unconfined)(wiring);
   return async (line, limits = {}) => {
     try {

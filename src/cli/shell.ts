@@ -61,6 +61,8 @@ export async function main(args: string[]): Promise<number> {
     input.prompt();
   };
   input.on("close", () => (isClosed = true));
+  // After Ctrl-Z at the prompt, readline stays paused.
+  input.on("SIGCONT", () => input.resume());
   input.on("SIGINT", () => {
     unfinished = "";
     input.write("", { ctrl: true, name: "e" });

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { cliEnvironment, installed, startCli } from "../installed.js";
 import { completion, standIn } from "../model.js";
 import { MARKER, tree } from "../policy/tree.js";
-import { finished, firstLine, isRunning, scratch, testSandboxed, until } from "../support.js";
+import { finished, firstLine, isRunning, scratch, testSandboxed, testWith, until } from "../support.js";
 
 const { root } = tree();
 const cli = (args, options) => finished(startCli(args, { cwd: root, ...options }));
@@ -109,7 +109,7 @@ test("bad usage is 2, and each subcommand has help with examples", async () => {
       stderr: expect.stringContaining("--help"),
     });
   }
-  for (const name of ["run", "check", "shell", "ask", "serve"]) {
+  for (const name of ["run", "check", "shell", "mcp", "ask", "serve"]) {
     expect((await cli([name, "--help"])).stdout).toContain("Examples:");
   }
 });
@@ -134,6 +134,18 @@ test("nothing is taken from the current folder", async () => {
     "safespawn/policy.json": '{ "capabilities": [] }',
   });
   expect(await cli(["run", "echo a$TZ"], { cwd })).toEqual({ exitCode: 0, stdout: "a\n", stderr: "" });
+});
+
+testWith("busybox")("it starts where sh and env are busybox's", async () => {
+  const main = `${installed()}/node_modules/.bin/safespawn`;
+  expect(await Bun.file(main).text()).toStartWith("#!/bin/sh\n");
+  const cwd = scratch({ ".env": "TZ=planted" });
+  const child = Bun.spawn(["busybox", "sh", main, "run", "echo 'a  b'$TZ"], {
+    cwd,
+    env: cliEnvironment(),
+    stderr: "pipe",
+  });
+  expect(await finished(child)).toEqual({ exitCode: 0, stdout: "a  b\n", stderr: "" });
 });
 
 test("ask prints the command alone, runs it only with --run, and keeps the key from it", async () => {

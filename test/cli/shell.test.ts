@@ -1,22 +1,16 @@
 import { expect, test } from "bun:test";
 
-import { startCli } from "../installed.js";
+import { cliEnvironment, startCli } from "../installed.js";
 import { tree } from "../policy/tree.js";
 import { finished, until } from "../support.js";
 
 const { root } = tree();
 
-function atTerminal(args, env) {
+function atTerminal(argv, env) {
   let screen = "";
   let read = 0;
   const terminal = { cols: 200, data: (_, bytes) => void (screen += Buffer.from(bytes)) };
-  const child = startCli(["shell", ...args], {
-    cwd: root,
-    env: { TERM: "xterm", ...env },
-    terminal,
-    stdout: undefined,
-    stderr: undefined,
-  });
+  const child = Bun.spawn(argv, { cwd: root, env: cliEnvironment({ TERM: "xterm", ...env }), terminal });
   const text = () => Bun.stripANSI(screen).replaceAll("\r", "");
   return {
     child,
@@ -37,7 +31,7 @@ function atTerminal(args, env) {
 }
 
 test("at a terminal: state, history, continuation, refusals, input and Ctrl-C", async () => {
-  using shell = atTerminal(["--prompt", "% "]);
+  using shell = atTerminal(["safespawn", "shell", "--prompt", "% "]);
   await shell.type("", "% ");
   await shell.type("cd sub; x=4\r", "\n% ");
   await shell.type("echo $((x++)) *.py\r", "4 c.py\n% ");
@@ -60,8 +54,26 @@ test("at a terminal: state, history, continuation, refusals, input and Ctrl-C", 
   expect(await shell.child.exited).toBe(7);
 });
 
+test("Ctrl-Z stops a command together with safespawn, and fg continues both", async () => {
+  using bash = atTerminal(["bash", "--norc", "-i"], { PS1: "% " });
+  await bash.type("safespawn run 'echo $((6*7)); sed -u s/^/got:/'\r", "42\n");
+  for (const word of ["one", "two"]) {
+    await bash.type(`${word}\r`, `got:${word}`);
+    await bash.type("\x1a", "Stopped");
+    await bash.type("echo $((7*8))\r", "56\n");
+    await bash.type("fg\r", "got:/'\n");
+  }
+  await bash.type("\x04", "% ");
+
+  await bash.type("safespawn shell\r", "safespawn> ");
+  await bash.type("\x1a", "Stopped");
+  await bash.type("fg\r", "safespawn> ");
+  await bash.type("echo $((8*9))\r", "72\n");
+  await bash.type("exit\r", "% ");
+});
+
 test("the time limit ends it while it waits, and NO_COLOR is honoured", async () => {
-  using shell = atTerminal(["--time-limit", "0.5"], { NO_COLOR: "1" });
+  using shell = atTerminal(["safespawn", "shell", "--time-limit", "0.5"], { NO_COLOR: "1" });
   await shell.type("", "time limit");
   expect(await shell.child.exited).toBe(124);
   expect(shell.raw()).not.toContain("\x1b[31m");
