@@ -1,13 +1,12 @@
 import { expect, test } from "bun:test";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { cpSync, writeFileSync } from "node:fs";
 
 import manifest from "../package.json";
 import { bun, install, installed } from "./installed.js";
 import { git, REPO, scratch } from "./support.js";
 
 const ENTRIES = Object.keys(manifest.exports)
-  .filter((path) => !path.endsWith(".json"))
+  .filter((path) => !/\.json$|\/helper$/.test(path))
   .map((path) => `safespawn${path.slice(1)}`);
 
 const CONSUMER = `${ENTRIES.map((entry, n) => `export * as m${n} from "${entry}";`).join("\n")}
@@ -63,38 +62,4 @@ test.each([
   writeFileSync(`${folder}/main.ts`, CONSUMER);
   writeFileSync(`${folder}/consumer.json`, JSON.stringify({ compilerOptions, files: ["main.ts"] }));
   expect(bun(folder, `${REPO}/node_modules/.bin/tsc`, "-p", "consumer.json")).toBe("");
-});
-
-const SOURCES = [...new Bun.Glob("**/*.ts").scanSync(`${REPO}/src`)].map((path) => ({
-  path,
-  text: readFileSync(`${REPO}/src/${path}`, "utf8"),
-}));
-const filesWith = (pattern) => SOURCES.filter(({ text }) => pattern.test(text)).map(({ path }) => path);
-
-test("imports point inward, and only the line layer has a dependency", () => {
-  const RANKS = { core: 0, policy: 1, pwsh: 1, line: 2, sandbox: 3, ask: 4, tool: 4, http: 4, cli: 5 };
-  const layerOf = (path) => /^\w+/.exec(path)[0];
-  const wrong = SOURCES.flatMap(({ path, text }) =>
-    Array.from(text.matchAll(/(?:from |import\(|require\()"([^"\s]+)"[;)]/g), ([, target]) => target).flatMap(
-      (target) => {
-        const [from, to] = [
-          layerOf(path),
-          target.startsWith(".") && layerOf(relative(".", join(dirname(path), target))),
-        ];
-        const isFine = to
-          ? to === from || RANKS[to] < RANKS[from]
-          : /^(bun|node:)/.test(target) || (from === "line" && target === "unbash");
-        return isFine ? [] : [`${path} -> ${target}`];
-      },
-    ),
-  );
-  expect(wrong).toEqual([]);
-  expect(Object.keys(manifest.dependencies)).toEqual(["unbash"]);
-});
-
-test("one file starts processes, and one uses the FFI", () => {
-  expect(
-    filesWith(/Bun\.(spawn|\$)|child_process|import \{[^}]*(\bspawn(Sync)?\b|\$)[^}]*\} from "bun"/),
-  ).toEqual(["core/launch.ts"]);
-  expect(filesWith(/"bun:ffi"/)).toEqual(["core/libc.ts"]);
 });

@@ -59,9 +59,8 @@ export async function createService(options: HandlerOptions): Promise<Service> {
     [argv[0]!, basename(argv[0]!)].some((name) => whitelist.vouchedWords(name, commandOf(argv)).count > 0);
   const env = ["PATH", ...MINIMAL_NAMES, ...(own.env ?? [])];
 
-  const denials = new Rules({ commands: policy.config.commands });
   for (const words of allWords) {
-    const denied = denials.check(commandOf(words), false, 0);
+    const denied = policy.rules.denial(commandOf(words));
     if (denied) throw new Error(`Cannot serve ${words.join(" ")}: ${denied.reason}`);
     // A rule for `git log` lets `git` be served, and each request is then held to it.
     if (
@@ -107,14 +106,14 @@ export async function createService(options: HandlerOptions): Promise<Service> {
   return {
     endpoints,
     check({ endpoint: { words, learned }, args, stdin }) {
-      const verdict = judge(policy, [words[0]!, ...args], { cwd, stdin: stdin ?? false, learned });
-      const unlisted = verdict.commands.find((argv) => !isListed(argv));
-      if (unlisted) {
-        verdict.refuse(
-          refusal("command", unlisted.slice(0, 2).join(" "), "is not in the whitelist's commands.allow"),
-        );
-      }
-      return verdict.decision;
+      const { commands, decision } = judge(policy, [words[0]!, ...args], {
+        cwd,
+        stdin: stdin ?? false,
+        learned,
+      });
+      const unlisted = commands.find((argv) => !isListed(argv));
+      if (!unlisted || !decision.allowed) return decision;
+      return refusal("command", unlisted.slice(0, 2).join(" "), "is not in the whitelist's commands.allow");
     },
     run: ({ endpoint: { words, learned }, args, stdin }, limits, mergeStreams) =>
       spawner.spawnWith(

@@ -5,14 +5,17 @@ import { TEXT, validate } from "../core/validate.js";
 import {
   type Decision,
   definePolicy,
+  gravestFirst,
   POLICY,
   type Policy,
   PolicyError,
   Resolver,
 } from "../policy/internal.js";
-import { type Finding, Inspector } from "./inspector.js";
+import { Inspector } from "./check/inspector.js";
+import { outerFlows } from "./downloads.js";
 import { parseLine } from "./parse/index.js";
 import type { Node } from "./parse/tree.js";
+import type { Foreseen } from "./shell/gate.js";
 import { type State, stateAt, type Variables, variablesOf } from "./state.js";
 
 interface CheckOptions {
@@ -28,39 +31,35 @@ export function checkLine(line: string, options: CheckOptions = {}): Decision {
   const { cwd = ".", policy = definePolicy({ roots: [resolve(cwd)] }) } = options;
   const resolver = new Resolver();
   const state = stateAt(resolver.workingFolder(cwd) ?? resolve(cwd));
-  const { findings } = inspect(line, policy, state, variablesOf(policy, state), {
-    needsNames: true,
+  const { foreseen, isPartial } = inspect(line, policy, state, variablesOf(policy, state), {
+    needsName: true,
     resolver,
   });
-  return findings[0]?.refusal ?? { allowed: true };
+  return foreseen[0]?.refusal ?? { allowed: true, ...(isPartial && { partial: true }) };
 }
 
-/** The findings come gravest first. Where one is final, there may be no body. */
+/** The refusals come gravest first. Where one is final, there may be no body. */
 export function inspect(
   line: string,
   policy: Policy,
-  state: State,
+  { cwd, logicalCwd }: State,
   variables: Variables,
-  { needsNames = false, hasInput = false, resolver = new Resolver() },
-): { body?: Node; findings: Finding[] } {
+  { needsName = false, stdin = false as string | boolean, resolver = new Resolver() },
+): { body?: Node; foreseen: Foreseen[]; isPartial?: boolean } {
   try {
-    const parsed = parseLine(line, policy.config.operators?.deny);
-    const inspector = new Inspector(policy, parsed, needsNames, resolver);
-    inspector.visit(parsed.body, {
-      cwd: state.cwd,
-      logicalCwd: state.logicalCwd,
+    const { body, assigned } = parseLine(line, policy.config.operators?.deny);
+    const inspector = new Inspector(policy, assigned, { needsName, resolver });
+    inspector.visit(body, {
+      cwd,
+      logicalCwd,
       variables: variables.copy(),
-      hasInput,
+      input: { stdin },
+      flows: outerFlows(),
     });
-    const gravity = ({ refusal, isFinal }: Finding): number =>
-      Number(isFinal) + Number(refusal.code === "destructive");
-    return { body: parsed.body, findings: inspector.findings.sort((a, b) => gravity(b) - gravity(a)) };
+    return { body, foreseen: inspector.foreseen.sort(gravestFirst), isPartial: inspector.isPartial };
   } catch (error) {
     if (!(error instanceof PolicyError)) throw error;
-    return {
-      findings: [
-        { refusal: error.decision, isFinal: true, subject: { argv: [], cwd: state.cwd }, isExact: false },
-      ],
-    };
+    const action = { argv: [], cwd, origin: undefined };
+    return { foreseen: [{ refusal: error.decision, key: undefined, action, isExact: false }] };
   }
 }

@@ -3,9 +3,10 @@ import type { RunOptions } from "./options.js";
 import { runLine } from "./run/line.js";
 import { type Session, sessionOn } from "./session.js";
 
-export { type Decision, PolicyError, type Refusal } from "../policy/decision.js";
+export { type Decision, PolicyError, type Refusal } from "../policy/internal.js";
 export { checkLine } from "./check.js";
-export type { RunOptions, Subject } from "./options.js";
+export type { Answer, Approve, Question, Subject } from "./approval.js";
+export type { RunOptions } from "./options.js";
 export type { Session };
 
 /** Runs a line of bash syntax, with no bash. A refusal is a `PolicyError`. */

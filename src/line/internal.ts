@@ -2,5 +2,7 @@
 export { builtInFor } from "./builtins/index.js";
 export { KEYWORD } from "./names.js";
 export { awaitedBy } from "./parse/unfinished.js";
-export { SIGPIPE_STATUS } from "./run/io.js";
+export { SIGPIPE_STATUS } from "./shell/io.js";
 export { runLine } from "./run/line.js";
+export { type KeyedQuestion, QUESTION, SUBJECT } from "./approval.js";
+export { STATE } from "./state.js";

@@ -1,15 +1,10 @@
-import { type Fields, objectOf } from "../core/shape.js";
+import { type Fields, FLAG, objectOf } from "../core/shape.js";
 import type { Limits, Stdin } from "../core/types.js";
 import { CALLBACK, RUN_FIELDS } from "../core/validate.js";
-import { type Decision, POLICY, type Policy, type Refusal } from "../policy/internal.js";
+import { type Decision, POLICY, type Policy } from "../policy/internal.js";
+import type { Approve, Subject } from "./approval.js";
 
-/** What a decision is about. For a redirect `argv` is its operator and file; for bad syntax it is empty. */
-export interface Subject {
-  argv: readonly string[];
-  cwd: string;
-  /** Present when it runs only because `approve` said so. */
-  approved?: true;
-}
+export type { Subject };
 
 export interface RunOptions extends Limits {
   /** Unset: read-only inside `cwd`. */
@@ -18,10 +13,12 @@ export interface RunOptions extends Limits {
   cwd?: string | undefined;
   /** Shared by the line's commands, as in bash. Unset: they read end-of-file at once. */
   stdin?: Stdin | undefined;
-  /** Asked about a refusal. `true` lets that one command through. The timeout runs on meanwhile. */
-  approve?: ((decision: Refusal, subject: Subject) => boolean | Promise<boolean>) | undefined;
+  /** Asked about a refusal that a person may lift. The timeout does not run meanwhile. Unset: it stands. */
+  approve?: Approve | undefined;
   /** Sees every verdict. If it throws, the line is stopped and the call rejects. */
   onDecision?: ((decision: Decision, subject: Subject) => unknown) | undefined;
+  /** @internal Joins stderr to stdout, in the order written. */
+  transcript?: boolean | undefined;
 }
 
 export const LINE_FIELDS: Fields<RunOptions> = {
@@ -29,6 +26,7 @@ export const LINE_FIELDS: Fields<RunOptions> = {
   policy: POLICY,
   approve: CALLBACK,
   onDecision: CALLBACK,
+  transcript: FLAG,
 };
 export const RUN_OPTIONS = objectOf(LINE_FIELDS);
 

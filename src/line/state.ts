@@ -1,3 +1,4 @@
+import { fits, FLAG, listOf, objectOf, required, shape, STRING } from "../core/shape.js";
 import type { Env } from "../core/types.js";
 import type { Policy } from "../policy/internal.js";
 import { checkVariable } from "./names.js";
@@ -17,7 +18,23 @@ export interface State {
   status: number;
   /** What lines have set or unset, over the policy's environment. */
   variables: [name: string, variable: Variable][];
+  /** The last line ended with `exit`. */
+  hasExited: boolean;
 }
+
+const VARIABLE = objectOf<Variable>({ value: STRING, isExported: required(FLAG) });
+
+export const STATE = objectOf<State>({
+  cwd: required(STRING),
+  logicalCwd: required(STRING),
+  status: required(shape("a whole number", Number.isInteger)),
+  variables: required(
+    listOf(
+      shape("a variable", (pair) => Array.isArray(pair) && fits(pair[0], STRING) && fits(pair[1], VARIABLE)),
+    ),
+  ),
+  hasExited: required(FLAG),
+});
 
 export const stateAt = (cwd: string): State => ({
   cwd,
@@ -27,7 +44,16 @@ export const stateAt = (cwd: string): State => ({
     ["PWD", { value: cwd, isExported: true }],
     ["OLDPWD", { isExported: true }],
   ],
+  hasExited: false,
 });
+
+/** What the check pass and a running shell both have, so that a built-in is written once for the two. */
+export interface Place {
+  variables: Variables;
+  /** These two are undefined in the check pass, once they depend on what is not known yet. */
+  cwd: string | undefined;
+  logicalCwd: string | undefined;
+}
 
 export function variablesOf(policy: Policy, state: State): Variables {
   // Most checks never need it.
@@ -76,6 +102,12 @@ export class Variables {
       if (value !== this.#inherited(name) && (value !== undefined || name === "PATH")) changes[name] = value;
     }
     return changes;
+  }
+
+  /** The folders of a PATH that lines have changed. */
+  get searchPath(): string[] | undefined {
+    const path = this.get("PATH");
+    return path === this.#inherited("PATH") ? undefined : (path ?? "").split(":");
   }
 
   get exported(): Env {

@@ -1,7 +1,10 @@
 // A consumer checks this source under its own `lib`, which may be older than what Bun provides.
 /// <reference lib="esnext" />
+import { fits, objectOf, oneOf, required, type Shape, STRING } from "../core/shape.js";
 import type { SpawnResult } from "../core/types.js";
-import type { Capability } from "./config.js";
+
+export const CAPABILITIES = ["read", "write", "network-out", "network-in", "env", "exec"] as const;
+export type Capability = (typeof CAPABILITIES)[number];
 
 export const REFUSAL_CODES = [
   "command",
@@ -22,6 +25,7 @@ export interface Remedy {
   capability?: Capability;
   root?: string;
   allow?: string;
+  host?: string;
 }
 
 export interface Refusal {
@@ -33,7 +37,23 @@ export interface Refusal {
   remedy?: Remedy;
 }
 
-export type Decision = { allowed: true } | Refusal;
+export interface Allowance {
+  allowed: true;
+  /** Some of it can be judged only as it runs, and may be refused then. */
+  partial?: true;
+}
+
+export type Decision = Allowance | Refusal;
+
+export const REFUSAL = objectOf<Refusal>({
+  allowed: required(oneOf([false])),
+  code: required(oneOf(REFUSAL_CODES)),
+  reason: required(STRING),
+  word: STRING,
+  remedy: objectOf<Remedy>({ capability: oneOf(CAPABILITIES), root: STRING, allow: STRING, host: STRING }),
+});
+const ALLOWANCE = objectOf<Allowance>({ allowed: required(oneOf([true])), partial: oneOf([true]) });
+export const DECISION: Shape<Decision> = (value) => (fits(value, ALLOWANCE) ? undefined : REFUSAL(value));
 
 export class PolicyError extends Error {
   override readonly name = "PolicyError";

@@ -1,5 +1,6 @@
+import { readCommand } from "./catalogue/command.js";
 import { wholeCatalogue } from "./catalogue/index.js";
-import type { Capability } from "./config.js";
+import type { Capability } from "./decision.js";
 import type { Catalogue } from "./entry.js";
 import type { Policy } from "./policy.js";
 
@@ -14,13 +15,15 @@ const MEANINGS: Record<Capability, string> = {
 
 /** What a policy allows, in lines that a person or a model can read. */
 export function describePolicy(policy: Policy): string {
-  const { capabilities, roots, commands, flags, operators } = policy.config;
+  const { capabilities, roots, hosts, commands, flags, operators } = policy.config;
   const line = (label: string, items: readonly string[] = []): string[] =>
     items.length > 0 ? [`${label}: ${items.join(", ")}`] : [];
   const meaning = ([capability, text]: [string, string]): string => `${capability} (${text})`;
   const all = Object.entries(MEANINGS);
-  const isUsable = (name: string): boolean =>
-    !commands?.deny?.some((rule) => `${name} `.startsWith(`${rule} `));
+  const isUsable = (prefix: string): boolean => {
+    const words = prefix.trim().split(/\s+/);
+    return !policy.rules.denial(readCommand(words[0]!, words));
+  };
   return [
     ...line("Granted", all.filter(([name]) => policy.grants(name as Capability)).map(meaning)),
     ...line("Not granted", all.filter(([name]) => !policy.grants(name as Capability)).map(meaning)),
@@ -28,7 +31,8 @@ export function describePolicy(policy: Policy): string {
     ...capabilities.flatMap((each) =>
       each === "exec" ? [] : line(`Programs under ${each}`, needing(each, wholeCatalogue()).filter(isUsable)),
     ),
-    ...line("Also allowed", commands?.allow),
+    ...line("Also allowed", commands?.allow?.filter(isUsable)),
+    ...line("Hosts", policy.grants("network-out") ? hosts : []),
     ...line("Forbidden commands", commands?.deny),
     ...line("Forbidden operators", operators?.deny),
     ...line("Flag rules", flags && Object.keys(flags).length > 0 ? [JSON.stringify(flags)] : []),

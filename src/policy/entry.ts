@@ -1,6 +1,10 @@
-import type { Dialect, Reading } from "./argv.js";
-import type { Call } from "./call.js";
-import type { Capability } from "./config.js";
+// All that a catalogue entry sees of the policy.
+import type { Env } from "../core/types.js";
+import type { OptionTable, Role } from "./argv/notation.js";
+import type { Dialect, Reading } from "./argv/read.js";
+import type { Capability, RefusalCode, Remedy } from "./decision.js";
+import type { Hosts } from "./hosts.js";
+import type { HiddenFiles } from "./paths/hidden.js";
 
 /** What the catalogue knows about one program or subcommand. docs/policy.md shows how to write one. */
 export interface Entry extends Dialect {
@@ -11,7 +15,7 @@ export interface Entry extends Dialect {
   /** The allowed options, in the notation of `optionTable`. */
   options?: string;
   /** A role for each operand, where `...` repeats the last: `"text read..."`. Unset: none may be given. */
-  operands?: string | ((call: Call) => string);
+  operands?: string | ((review: Review) => string);
   subcommands?: Catalogue;
   /** Letters of the options that the BSD tool reads differently. They are refused on macOS. */
   bsd?: string;
@@ -20,10 +24,102 @@ export interface Entry extends Dialect {
   /** For a program whose grammar is not a list of options and operands. */
   read?: (argv: readonly string[]) => Reading;
   /** Whatever the fields above cannot say. */
-  check?: (call: Call) => void;
+  check?: (review: Review) => void;
 }
 
 export type Catalogue = Readonly<Record<string, Entry>>;
+
+/** An argv as its program reads it. */
+export interface ParsedCommand extends Reading {
+  argv: readonly string[];
+  /** The program and its subcommands: `["git", "stash", "list"]`. */
+  words: string[];
+  /** An entry for each of `words`, but for a last one that the catalogue does not know. */
+  entries: Entry[];
+  /** Where the words after the last subcommand start in the argv. */
+  argumentsAt: number;
+  table: OptionTable;
+}
+
+/** What a policy lets any command do. Paths given to it are resolved. */
+export interface Bounds {
+  readonly hidden: HiddenFiles;
+  /** Undefined: any host. */
+  readonly hosts: Hosts | undefined;
+  /** The loopback addresses are those of a sandbox. */
+  readonly hasOwnLoopback: boolean;
+  /** Commands may write files, but not run them. */
+  readonly distrustsFolders: boolean;
+  grants(capability: Capability): boolean;
+  /** Whether a path lies inside a root. */
+  reaches(path: string): boolean;
+  /** Whether a command that needs no `exec` could have put a program here. */
+  letsCommandsPlant(path: string): boolean;
+  /** The variables that commands get. */
+  environment(): Env;
+}
+
+/** One command under review: what an entry may ask about it, and how it reports what it finds. */
+export interface Review {
+  readonly argv: readonly string[];
+  readonly command: ParsedCommand;
+  readonly operands: readonly string[];
+  /** Resolved. Undefined in a line, where it is not known yet. */
+  readonly cwd: string | undefined;
+  readonly bounds: Bounds;
+  /** A `commands.allow` rule covers it. */
+  readonly isVouched: boolean;
+  /** Something is refused already, so a long search for more can stop. */
+  readonly isRefused: boolean;
+  readonly start: StartPlan;
+
+  /** Whether an option is used, by any of its names. */
+  has(name: string): boolean;
+  values(name: string): string[];
+  /** Undefined when the path is not known yet, or cannot be followed. */
+  resolve(word: string, followLast?: boolean): string | undefined;
+  /** Whether a word that decides which code runs is known. If not, it is judged when it is. */
+  isCodeKnown(word: string): boolean;
+
+  /** Judges one use of a path, and gives the resolved path where it is known and may be reached. */
+  path(role: Role, word: string): string | undefined;
+  /** Judges a variable that the command sets for another. */
+  sets(name: string, value: string | undefined): void;
+  /** Judges the command that this one starts, whose first word is `argv[at]`. */
+  wraps(at: number, argv?: readonly string[]): void;
+  /** The same for a command that starts many times, so that no guard can be put into it. */
+  wrapsUnguarded(at: number, argv: readonly string[]): { needsGuards: boolean; hasUnknownCode: boolean };
+
+  // Each of these is true where the command may go on: the policy grants it, or a person has approved it.
+  need(capability: Capability, word: string, doing?: string): boolean;
+  /** For what the policy cannot see through. */
+  needExec(code: RefusalCode, word: string, why: string, hint?: string): boolean;
+  refuse(code: RefusalCode, word: string, predicate: string, remedy?: Remedy): boolean;
+  refuseOutside(word: string, path: string, subject?: string): boolean;
+  /** For a destructive command, which nobody may approve. */
+  forbid(word: string, predicate: string): void;
+}
+
+/** What must be done for a command to run as it was judged. Indexes are those of its `Review`'s argv. */
+export interface StartPlan {
+  /** Variables that are set for it. */
+  readonly env: Record<string, string>;
+  insert(index: number, ...words: string[]): void;
+  /** Puts any number of words in the place of one. */
+  replace(index: number, ...words: string[]): void;
+  /** A check that must ask a program, or is too slow for `policy.check`. It runs just before the command. */
+  before(step: (probe: Probe) => void | Promise<void>): void;
+  after(cleanUp: () => void): void;
+  /** A line for the command's stderr. */
+  warn(message: string): void;
+}
+
+/** Runs a read-only command of the policy's own making. A missing program gives 127. */
+export type Probe = (
+  argv: readonly string[],
+  cwd: string,
+  env?: Env,
+) => Promise<{ text: string; exitCode: number }>;
 
 export const lookUp = (catalogue: Catalogue, name: string): Entry | undefined =>
   Object.hasOwn(catalogue, name) ? catalogue[name] : undefined;

@@ -16,6 +16,9 @@ export const MINIMAL_NAMES = [
   ...["ALL", "COLLATE", "CTYPE", "MESSAGES", "MONETARY", "NUMERIC", "TIME"].map((name) => `LC_${name}`),
 ];
 
+/** There is no terminal. An editor that succeeds at once leaves git its own message, as in `git rebase --continue`. */
+export const UNATTENDED = { GIT_EDITOR: "true", EDITOR: "false", VISUAL: "false", GIT_TERMINAL_PROMPT: "0" };
+
 /** Names and values that change how a command prints, and never what it opens or starts. */
 const HARMLESS: readonly (readonly [name: RegExp, value: RegExp])[] = [
   // In other encodings, a byte of one character can be a backslash to sed or awk.

@@ -1,8 +1,9 @@
 import { file, JSONC } from "bun";
 
 import { assertShape, type Shape } from "../core/shape.js";
-import { POLICY_SHAPE } from "./config.js";
-import { definePolicy, type Policy } from "./policy.js";
+import { POLICY_SHAPE } from "./config/config.js";
+import { realPath } from "./paths/resolve.js";
+import { Policy } from "./policy.js";
 
 const MAX_FILE_BYTES = 1 << 20;
 /** A comment, a string, a punctuation mark, or a run of anything else. */
@@ -10,7 +11,7 @@ const TOKEN = /\/\/.*|\/\*[^]*?\*\/|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s"'/{
 
 /** Reads a policy from a JSON file, in which comments and trailing commas are allowed. */
 export async function loadPolicy(path: string): Promise<Policy> {
-  return definePolicy(await readConfig(path, POLICY_SHAPE));
+  return new Policy(await readConfig(path, POLICY_SHAPE), { file: realPath(path) });
 }
 
 export async function readConfig<Config>(path: string, shape: Shape<Config>): Promise<Config> {

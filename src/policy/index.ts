@@ -1,4 +1,4 @@
-export type { Capability, FlagRules, PolicyConfig } from "./config.js";
-export { type Decision, PolicyError, type Refusal, type RefusalCode } from "./decision.js";
+export type { FlagRules, PolicyConfig } from "./config/config.js";
+export { type Capability, type Decision, PolicyError, type Refusal, type RefusalCode } from "./decision.js";
 export { loadPolicy } from "./file.js";
 export { definePolicy, type Policy } from "./policy.js";

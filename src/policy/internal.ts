@@ -1,31 +1,25 @@
 // What the policy offers to the package's other layers. Users import index.ts.
-export { optionTable, readArgv, spell, type OptionSpec, withoutDashes } from "./argv.js";
+export { type OptionSpec, optionTable, spell, withoutDashes } from "./argv/notation.js";
+export { readArgv } from "./argv/read.js";
+export { readCommand } from "./catalogue/command.js";
 export { wholeCatalogue } from "./catalogue/index.js";
-export { readCommand } from "./command.js";
-export {
-  CAPABILITIES,
-  type Capability,
-  POLICY_SHAPE,
-  type PolicyConfig,
-  choice,
-  CONFIG_FIELDS,
-  type FlagRules,
-} from "./config.js";
-export {
-  type Decision,
-  type Refusal,
-  refusal,
-  PolicyError,
-  UNKNOWN,
-  quote,
-  REFUSAL_CODES,
-} from "./decision.js";
+export { choice, CONFIG_FIELDS, type FlagRules, POLICY_SHAPE, type PolicyConfig } from "./config/config.js";
+export { Rules } from "./config/rules.js";
+export * from "./decision.js";
 export { MINIMAL_NAMES } from "./environment.js";
-export { pointsBack, repositoriesAt, settingsOf } from "./git/repository.js";
-export { homeFolder, configFolder, expandHome } from "./guarded.js";
-export { judge, judgePath } from "./judge.js";
-export { Resolver, realPath, statOf, listFolder, UNDECODABLE, isInside } from "./paths.js";
-export { definePolicy, POLICY, type Policy } from "./policy.js";
-export { Rules } from "./rules.js";
-export { locate, guarded, prepare, type SpawnExtras, spawnJudged } from "./spawn.js";
-export { type Verdict, type Learned } from "./verdict.js";
+export * from "./hosts.js";
+export { judge, judgePath } from "./judge/judge.js";
+export {
+  type Circumstances,
+  type Finding,
+  gravestFirst,
+  type Judgement,
+  type Learned,
+} from "./judge/judgement.js";
+export * from "./paths/home.js";
+export * from "./paths/resolve.js";
+export type { Confinement, Surroundings } from "./permissions.js";
+export { definePolicy, POLICY, Policy } from "./policy.js";
+export { pointsBack, repositoriesAt, settingsIn, settingsOf } from "./programs/git/repository.js";
+export { type SpawnExtras, spawnJudged } from "./spawn.js";
+export { type Admitted, collect, locate, startCommand, type StartRequest } from "./start.js";

@@ -1,8 +1,10 @@
 import { DEFAULT_MAX_OUTPUT_BYTES } from "../core/capture.js";
 import { tieToHost, untieFromHost } from "../core/host.js";
 import { DEFAULT_TIMEOUT_MS } from "../core/job.js";
+import { fits } from "../core/shape.js";
 import type { SpawnResult } from "../core/types.js";
-import type { RunOptions } from "../line/options.js";
+import { QUESTION } from "../line/internal.js";
+import type { LineOptions } from "../line/session.js";
 import type { Connection, Pending } from "./connection.js";
 import type { Callback, Task, ToHost } from "./protocol.js";
 import { check, decisionFrom, errorFrom, resultFrom, stateFrom, subjectFrom } from "./untrusted.js";
@@ -15,7 +17,7 @@ const NO_GROUPS: ReadonlySet<number> = new Set();
 export async function call(
   connection: Connection,
   task: Task,
-  options: Omit<RunOptions, "policy">,
+  options: Omit<LineOptions, "policy">,
 ): Promise<SpawnResult> {
   const { signal, stdin, onOutput, approve, onDecision, ...plain } = options;
   signal?.throwIfAborted();
@@ -38,9 +40,9 @@ export async function call(
     approve:
       approve &&
       ((args) => {
-        const [decision, subject] = [decisionFrom(args[0]), subjectFrom(args[1])];
-        check(!decision.allowed, "refusal");
-        return async () => (await approve(decision, subject)) === true;
+        const [decision, question] = [decisionFrom(args[0]), args[1]];
+        check(!decision.allowed && fits(question, QUESTION), "refusal");
+        return () => approve(decision, question);
       }),
     onDecision:
       onDecision &&

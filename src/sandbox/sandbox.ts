@@ -5,7 +5,7 @@ import { objectOf } from "../core/shape.js";
 import type { SpawnOptions, SpawnResult } from "../core/types.js";
 import { TEXTS, validate, validateSpawn } from "../core/validate.js";
 import type { RunOptions } from "../line/options.js";
-import { type Session, sessionOn } from "../line/session.js";
+import { type LineOptions, type Session, sessionOn } from "../line/session.js";
 import {
   definePolicy,
   expandHome,
@@ -135,7 +135,7 @@ export class Sandbox implements AsyncDisposable {
     return this.close();
   }
 
-  #call(task: Task, options: RunOptions): Promise<SpawnResult> {
+  #call(task: Task, options: Omit<LineOptions, "policy">): Promise<SpawnResult> {
     if (this.#isClosed) throw new SandboxError("The sandbox is closed");
     if (this.#connection.isOver) {
       this.#connection = this.#connect();

@@ -83,6 +83,7 @@ export const stateFrom = (value: unknown): State =>
     cwd: isString,
     logicalCwd: isString,
     status: Number.isInteger,
+    hasExited: isBoolean,
     variables: listOf((entry) => Array.isArray(entry) && isString(entry[0]) && isRecord(entry[1])),
   });
 

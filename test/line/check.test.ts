@@ -154,6 +154,21 @@ table(
   },
 );
 
+test("a decision is partial where something is left to judge as the line runs", () => {
+  for (const line of [
+    "cat $(echo x)",
+    "cat *.txt",
+    "ls | xargs cat",
+    "find . -exec cat {} +",
+    "read f; cat <$f",
+  ]) {
+    expect(check(line)).toEqual({ allowed: true, partial: true });
+  }
+  for (const line of ["cat a.txt | wc -l", "cd sub && ls 2>/dev/null"]) {
+    expect(check(line)).toEqual({ allowed: true });
+  }
+});
+
 test("an unsupported form is named, with a hint where there is one", () => {
   expect(check("[[ -f a ]]").reason).toMatch(/^"\[\[".*use \[/);
 });

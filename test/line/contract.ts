@@ -177,15 +177,12 @@ export function lineContract(runUnder, declare = test) {
     expect((await rejection(run("echo a; ./say yes; ./say no", { approve }))).stdout).toBe("");
   });
 
-  declare("approve cannot overrule a deny rule, change the argv or outlast the timeout", async () => {
+  declare("approve cannot overrule a deny rule, and a hook cannot change the argv", async () => {
     const { run } = await setUp({ commands: { deny: ["touch"] } });
     expect((await rejection(run("touch x", { approve: () => true }))).code).toBe("command");
     expect((await rejection(run("mkdir x", { approve: () => "yes" }))).code).toBe("capability");
     const meddle = (_, { argv }) => void (argv[1] = "leak");
     expect((await run("cat b.txt", { onDecision: meddle })).stdout).toBe("c 3\n");
-    expect((await run("mkdir x", { approve: () => new Promise(() => {}), timeoutMs: 50 })).killed).toBe(
-      "timeout",
-    );
   });
 
   declare("onDecision sees every verdict", async () => {

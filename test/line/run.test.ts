@@ -2,12 +2,91 @@ import { describe, expect, test } from "bun:test";
 
 import { createSession, safeRun } from "../../src/line/index.js";
 import { definePolicy } from "../../src/policy/index.js";
-import { tree } from "../policy/tree.js";
+import { EVERYTHING, tree } from "../policy/tree.js";
 import { openDescriptors, rejection, until } from "../support.js";
+import { approvalContract } from "./approval-contract.js";
 import { lineContract } from "./contract.js";
 
 describe("the line contract", () =>
   lineContract((config) => (line, options) => safeRun(line, { ...options, policy: definePolicy(config) })));
+
+describe("approval", () =>
+  approvalContract((config, options) => createSession({ ...options, policy: definePolicy(config) })));
+
+test("a queued line rejects as soon as it is aborted, and the order of the rest holds", async () => {
+  const session = createSession({ cwd: tree().root });
+  const [first, second] = [new AbortController(), new AbortController()];
+  const running = session.run("x=1; sleep 600", { signal: first.signal, timeoutMs: Infinity });
+  const queued = session.run("x=2", { signal: second.signal });
+  const last = session.run("echo $x $?");
+  second.abort(new Error("no longer wanted"));
+  expect((await rejection(queued)).message).toBe("no longer wanted");
+  await Bun.sleep(20);
+  first.abort();
+  expect((await running).killed).toBe("abort");
+  expect((await last).stdout).toBe("1 130\n");
+});
+
+test("a session tells when its shell exits, and not when a subshell does", async () => {
+  const session = createSession({ cwd: tree().root });
+  const exits = [];
+  for (const line of ["false || exit 3", "(exit 3); echo exit", "e=exit; $e"]) {
+    await session.run(line);
+    exits.push(session.hasExited);
+  }
+  expect(exits).toEqual([true, false, true]);
+});
+
+test("a _stdin rule judges the text that the command will read", async () => {
+  const { root, policy } = tree();
+  const options = { cwd: root, policy: policy({ flags: { cat: { values: { _stdin: "^ok" } } } }) };
+  const outcome = (line, stdin) =>
+    safeRun(line, { ...options, stdin }).then(
+      ({ stdout }) => stdout,
+      ({ code }) => code,
+    );
+  expect(await outcome("cat", "ok")).toBe("ok");
+  expect(await outcome("w=ok; cat <<<$w; { cat; } <<<ok")).toBe("ok\nok\n");
+  for (const line of [
+    "cat <<<no",
+    "w=no; cat <<<$w",
+    "read first; cat",
+    "cat <(head -1) -",
+    "echo ok | cat",
+  ]) {
+    expect(await outcome(line, "ok\nno\n")).toBe("value");
+  }
+});
+
+test("a download reaches no interpreter, however late their names are known", async () => {
+  const { root, policy } = tree({ "bin/curl": "#!/bin/sh\necho touch ran" });
+  const options = { cwd: root, policy: policy({ capabilities: EVERYTHING }) };
+  const run = (line) => safeRun(`PATH=$PWD/bin:$PATH; SH=sh; GET=curl; ${line}`, options);
+  const lines = [
+    "curl x | $SH",
+    "$(sleep 0.05; echo curl) x | cat | sh",
+    "echo $($GET x) | (sleep 0.05; sh)",
+    '$SH -c "$(curl x)"',
+    "$SH <(curl x)",
+    "{ $SH; } < <(curl x)",
+    '$SH <<<"$($GET x)"',
+  ];
+  for (const line of lines) expect((await rejection(run(line))).code).toBe("destructive");
+  expect(await Bun.file(`${root}/ran`).exists()).toBe(false);
+  expect((await run("curl x | $SH -c cat; $SH -c 'echo $0' \"$(curl x)\"")).stdout).toBe(
+    "touch ran\ntouch ran\n",
+  );
+});
+
+test("both passes read the options of cd alike", async () => {
+  const { root } = tree({ "sub/deep/x": "", link: "-> sub/deep" });
+  for (const line of ["cd -LP link/../..", "o=-LP; cd $o link/../.."]) {
+    expect((await safeRun(`${line}; pwd`, { cwd: root })).stdout).toBe(`${root}\n`);
+  }
+  for (const line of ["cd -PL link/../..", "o=-PL; cd $o link/../.."]) {
+    expect((await rejection(safeRun(line, { cwd: root }))).code).toBe("path");
+  }
+});
 
 test("the default policy is read-only inside cwd", async () => {
   const { root } = tree();

@@ -2,6 +2,7 @@
 import { describe, expect, test } from "bun:test";
 import { homedir } from "node:os";
 
+import { describePolicy } from "../../src/policy/describe.js";
 import { definePolicy } from "../../src/policy/index.js";
 import { EVERYTHING, tree } from "./tree.js";
 
@@ -215,6 +216,26 @@ test("a refusal names the word, the cause and the remedy", () => {
     word: "x",
     remedy: { capability: "write" },
   });
+});
+
+test("a policy cannot be changed once it is made", () => {
+  const config = { capabilities: ["read"], commands: { deny: ["id"] } };
+  const made = policy(config);
+  config.capabilities.push("exec");
+  expect(() => made.config.capabilities.push("exec")).toThrow(TypeError);
+  expect(() => made.config.commands.deny.pop()).toThrow(TypeError);
+  expect(() => (made.config = config)).toThrow(TypeError);
+  expect([["sh"], ["id"], ["ls"]].map((argv) => made.check(argv, { cwd: root }).allowed)).toEqual([
+    false,
+    false,
+    true,
+  ]);
+});
+
+test("a description lists only the programs that the deny rules leave", () => {
+  const described = (deny) => describePolicy(policy({ commands: { deny } }));
+  expect(described(["*"])).not.toContain("Programs");
+  expect(described([" git  log", "rm -rf", "cat -n"])).toMatch(/^(?![^]*git log,)[^]* cat,[^]* git show,/);
 });
 
 test("a malformed argv is refused or rejected, and a huge one is judged", () => {

@@ -4,7 +4,7 @@ import { realpathSync } from "node:fs";
 
 import * as fc from "fast-check";
 
-import { optionTable } from "../../src/policy/argv.js";
+import { optionTable } from "../../src/policy/argv/notation.js";
 import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
 import { PolicyError } from "../../src/policy/index.js";
 import { spawnContract } from "../core/contract.js";

@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from "node:fs";
 
-import { optionTable } from "../../src/policy/argv.js";
+import { optionTable } from "../../src/policy/argv/notation.js";
 import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
 import { git, rejection, snapshot } from "../support.js";
 import { MARKER, tree } from "./tree.js";

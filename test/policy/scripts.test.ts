@@ -2,8 +2,8 @@ import { expect, test } from "bun:test";
 
 import * as fc from "fast-check";
 
-import { unsafeInAwk } from "../../src/policy/scripts/awk.js";
-import { unsafeInSed } from "../../src/policy/scripts/sed.js";
+import { unsafeInAwk } from "../../src/policy/programs/awk.js";
+import { unsafeInSed } from "../../src/policy/programs/sed.js";
 import { scratch, testWith } from "../support.js";
 
 const lines = (text) =>

@@ -1,9 +1,10 @@
 import { accessSync, constants } from "node:fs";
 import { resolve } from "node:path";
 
-import { judge, realPath, statOf } from "../../policy/internal.js";
+import { realPath, statOf, UNKNOWN } from "../../policy/internal.js";
 import { unsupported } from "../refusals.js";
-import { write } from "../run/io.js";
+import { write } from "../shell/io.js";
+import type { Place } from "../state.js";
 import type { BuiltIn } from "./built-in.js";
 
 function readOptions(
@@ -35,47 +36,68 @@ function logicalPath(from: string, target: string): string | undefined {
   return statOf(path)?.isDirectory() ? path : undefined;
 }
 
-export const cd: BuiltIn = {
-  changesShell: true,
-  judgesItself: true,
-  validate: (args) => readOptions("cd", args),
-  async run({ shell, args, streams }) {
-    const { isPhysical, operands } = readOptions("cd", args);
-    if (operands.length > 1) return shell.fail(streams, "cd: too many arguments");
-    const variable = operands[0] === "-" ? "OLDPWD" : operands.length === 0 ? "HOME" : undefined;
-    const target = variable ? shell.variables.get(variable) : operands[0];
-    if (target === undefined) return shell.fail(streams, `cd: ${variable} not set`);
-    if (/^\/\/(?!\/)/.test(target)) unsupported(target, "a path that starts with two slashes");
+/** The path that `cd` enters, which is `UNKNOWN` where the check pass cannot tell. */
+function destination(
+  { cwd, logicalCwd }: Place,
+  target: string,
+  isPhysical: boolean,
+): { path: string; isLogical: boolean } {
+  const isAbsolute = target.startsWith("/");
+  if (target.includes(UNKNOWN) || (cwd === undefined && !isAbsolute)) {
+    return { path: UNKNOWN, isLogical: false };
+  }
+  const logical = isPhysical ? undefined : logicalPath(logicalCwd ?? "/", target);
+  return { path: logical ?? (isAbsolute ? target : `${cwd}/${target}`), isLogical: logical !== undefined };
+}
 
-    const logical = isPhysical ? undefined : logicalPath(shell.logicalCwd, target);
-    const path = logical ?? shell.pathTo(target);
-    // The folder that it leaves does not matter, so a session that was let out can come back.
-    const argv = ["cd", path];
-    await shell.line.gate.pass(judge(shell.line.policy, argv, { cwd: undefined, isBuiltIn: true }), {
-      argv,
-      cwd: shell.cwd,
-    });
-    const cwd = realPath(path);
-    if (cwd === undefined || !canEnter(path)) {
-      const problem = !statOf(path)
-        ? "No such file or directory"
-        : statOf(path)!.isDirectory()
-          ? "Permission denied"
-          : "Not a directory";
-      return shell.fail(streams, `cd: ${target}: ${problem}`);
-    }
-    shell.variables.set("OLDPWD", shell.variables.get("PWD"));
-    Object.assign(shell, { cwd, logicalCwd: logical ?? cwd });
-    shell.variables.set("PWD", shell.logicalCwd);
-    if (variable === "OLDPWD") await write(shell.job, streams[1], `${target}\n`);
-    return 0;
-  },
+export const cd: BuiltIn = (args) => {
+  const { isPhysical, operands } = readOptions("cd", args);
+  const variable = operands[0] === "-" ? "OLDPWD" : operands.length === 0 ? "HOME" : undefined;
+  const targetIn = ({ variables }: Place): string | undefined =>
+    operands.length > 1 ? undefined : variable ? variables.get(variable) : operands[0];
+
+  const enter = (place: Place, target: string): void => {
+    const { path, isLogical } = destination(place, target, isPhysical);
+    place.cwd = path === UNKNOWN ? undefined : realPath(path);
+    place.logicalCwd = isLogical ? path : place.cwd;
+    place.variables.set("OLDPWD", place.variables.get("PWD"));
+    place.variables.set("PWD", place.logicalCwd ?? UNKNOWN);
+  };
+
+  return {
+    changesShell: true,
+    judgedAs(place) {
+      const target = args.some((arg) => arg.includes(UNKNOWN)) ? UNKNOWN : targetIn(place);
+      return target === undefined ? undefined : ["cd", destination(place, target, isPhysical).path];
+    },
+    preview: (place) => enter(place, targetIn(place) ?? UNKNOWN),
+    async run({ shell, streams }) {
+      const target = targetIn(shell);
+      if (target === undefined) {
+        return shell.fail(streams, variable ? `cd: ${variable} not set` : "cd: too many arguments");
+      }
+      if (/^\/\/(?!\/)/.test(target)) unsupported(target, "a path that starts with two slashes");
+      const { path } = destination(shell, target, isPhysical);
+      if (realPath(path) === undefined || !canEnter(path)) {
+        const stats = statOf(path);
+        const problem = !stats
+          ? "No such file or directory"
+          : stats.isDirectory()
+            ? "Permission denied"
+            : "Not a directory";
+        return shell.fail(streams, `cd: ${target}: ${problem}`);
+      }
+      enter(shell, target);
+      if (variable === "OLDPWD") await write(shell.job, streams[1], `${target}\n`);
+      return 0;
+    },
+  };
 };
 
-export const pwd: BuiltIn = {
-  validate: (args) => readOptions("pwd", args),
-  async run({ shell, args, streams }) {
-    const path = readOptions("pwd", args).isPhysical ? shell.cwd : shell.logicalCwd;
-    return Number(!(await write(shell.job, streams[1], `${path}\n`)));
-  },
+export const pwd: BuiltIn = (args) => {
+  const { isPhysical } = readOptions("pwd", args);
+  return {
+    run: async ({ shell, streams }) =>
+      Number(!(await write(shell.job, streams[1], `${isPhysical ? shell.cwd : shell.logicalCwd}\n`))),
+  };
 };

@@ -2,7 +2,7 @@
 import { UNKNOWN } from "../../policy/internal.js";
 import { toBytes } from "../expand/text.js";
 import { unsupported, withinLimit } from "../refusals.js";
-import { write } from "../run/io.js";
+import { write } from "../shell/io.js";
 import type { BuiltIn, Invocation } from "./built-in.js";
 
 const LETTERS: Readonly<Record<string, string>> = {
@@ -42,9 +42,8 @@ async function print({ shell, streams }: Invocation, bytes: string): Promise<num
     : shell.fail(streams, "write error");
 }
 
-export const echo: BuiltIn = {
+export const echo: BuiltIn = (args) => ({
   run(invocation) {
-    const { args } = invocation;
     let count = 0;
     while (/^-[neE]+$/.test(args[count] ?? "")) count++;
     const options = args.slice(0, count).join("");
@@ -54,7 +53,7 @@ export const echo: BuiltIn = {
       : { text: bytes, ends: false };
     return print(invocation, ends || options.includes("n") ? text : `${text}\n`);
   },
-};
+});
 
 const DIRECTIVE = /%([-+ 0#]*)(\*|\d*)(?:\.(\*|\d*))?l*([^]?)/g;
 const RADIXES: Readonly<Record<string, number>> = { d: 10, i: 10, u: 10, o: 8, x: 16, X: 16 };
@@ -109,63 +108,64 @@ function formatInteger(
   return sign + (letter === "X" ? padded.toUpperCase() : padded);
 }
 
-export const printf: BuiltIn = {
+export const printf: BuiltIn = (args) => {
+  const [format = ""] = args;
   // The program rounds as C does. It is bash's equal wherever the format is this plain.
-  accepts: ([format = ""]) =>
-    !(
-      /%[-+ 0]*([1-9]\d*)?(\.\d*)?[eEfgG]/.test(format) &&
-      /^(?!-)([^%\\]|\\[nt\\]|%%|%-?([1-9]\d*)?s|%[-+ 0]*([1-9]\d*)?(\.\d*)?[deEfgG])*$/.test(format)
-    ),
-  validate: formatOf,
-  async run(invocation) {
-    const [format = "", ...values] = formatOf(invocation.args).map(toBytes);
-    const invalid: string[] = [];
-    let [output, used, hasEnded] = ["", 0, false];
-    const integer = (): bigint => {
-      const { value, isWhole } = readInteger(values[used++] ?? "");
-      if (!isWhole) invalid.push(values[used - 1]!);
-      return value;
-    };
-    const size = (text: string): number => {
-      const count = text === "*" ? Number(integer()) : Number(text);
-      withinLimit("characters in an expansion", Math.abs(count));
-      return count;
-    };
-
-    const directives = [...format.matchAll(DIRECTIVE)];
-    const literal = (start: number, end?: number): string =>
-      unescape(format.slice(start, end), ESCAPES.format).text;
-    do {
-      let at = 0;
-      for (const { 0: all, 1: given, 2: widthText, 3: precisionText, 4: letter, index } of directives) {
-        output += literal(at, index);
-        at = index + all.length;
-        if (all === "%%") {
-          output += "%";
-          continue;
-        }
-        const signedWidth = size(widthText!);
-        const [flags, width] = [signedWidth < 0 ? `${given}-` : given!, Math.abs(signedWidth)];
-        const signedPrecision = precisionText === undefined ? -1 : size(precisionText);
-        const precision = signedPrecision < 0 ? undefined : signedPrecision;
-        let text: string;
-        if (letter! in RADIXES) text = formatInteger(integer(), letter!, flags, width, precision);
-        else if (letter === "c") text = values[used++]?.[0] ?? "\0";
-        else {
-          text = values[used++] ?? "";
-          if (letter === "b") ({ text, ends: hasEnded } = unescape(text, ESCAPES.argument));
-          text = text.slice(0, precision);
-        }
-        output += flags.includes("-") ? text.padEnd(width) : text.padStart(width);
-        withinLimit("characters in an expansion", output.length);
-        if (hasEnded) break;
-      }
-      if (!hasEnded) output += literal(at);
-    } while (!hasEnded && used > 0 && used < values.length);
-
-    for (const value of invalid) {
-      await invocation.shell.fail(invocation.streams, `printf: ${value}: invalid number`);
-    }
-    return (await print(invocation, output)) || Number(invalid.length > 0);
-  },
+  const isLeftToProgram =
+    /%[-+ 0]*([1-9]\d*)?(\.\d*)?[eEfgG]/.test(format) &&
+    /^(?!-)([^%\\]|\\[nt\\]|%%|%-?([1-9]\d*)?s|%[-+ 0]*([1-9]\d*)?(\.\d*)?[deEfgG])*$/.test(format);
+  if (isLeftToProgram) return undefined;
+  const operands = formatOf(args);
+  return { run: (invocation) => printFormatted(invocation, operands.map(toBytes)) };
 };
+
+async function printFormatted(invocation: Invocation, [format = "", ...values]: string[]): Promise<number> {
+  const invalid: string[] = [];
+  let [output, used, hasEnded] = ["", 0, false];
+  const integer = (): bigint => {
+    const { value, isWhole } = readInteger(values[used++] ?? "");
+    if (!isWhole) invalid.push(values[used - 1]!);
+    return value;
+  };
+  const size = (text: string): number => {
+    const count = text === "*" ? Number(integer()) : Number(text);
+    withinLimit("characters in an expansion", Math.abs(count));
+    return count;
+  };
+
+  const directives = [...format.matchAll(DIRECTIVE)];
+  const literal = (start: number, end?: number): string =>
+    unescape(format.slice(start, end), ESCAPES.format).text;
+  do {
+    let at = 0;
+    for (const { 0: all, 1: given, 2: widthText, 3: precisionText, 4: letter, index } of directives) {
+      output += literal(at, index);
+      at = index + all.length;
+      if (all === "%%") {
+        output += "%";
+        continue;
+      }
+      const signedWidth = size(widthText!);
+      const [flags, width] = [signedWidth < 0 ? `${given}-` : given!, Math.abs(signedWidth)];
+      const signedPrecision = precisionText === undefined ? -1 : size(precisionText);
+      const precision = signedPrecision < 0 ? undefined : signedPrecision;
+      let text: string;
+      if (letter! in RADIXES) text = formatInteger(integer(), letter!, flags, width, precision);
+      else if (letter === "c") text = values[used++]?.[0] ?? "\0";
+      else {
+        text = values[used++] ?? "";
+        if (letter === "b") ({ text, ends: hasEnded } = unescape(text, ESCAPES.argument));
+        text = text.slice(0, precision);
+      }
+      output += flags.includes("-") ? text.padEnd(width) : text.padStart(width);
+      withinLimit("characters in an expansion", output.length);
+      if (hasEnded) break;
+    }
+    if (!hasEnded) output += literal(at);
+  } while (!hasEnded && used > 0 && used < values.length);
+
+  for (const value of invalid) {
+    await invocation.shell.fail(invocation.streams, `printf: ${value}: invalid number`);
+  }
+  return (await print(invocation, output)) || Number(invalid.length > 0);
+}

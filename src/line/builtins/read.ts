@@ -5,7 +5,7 @@ import { optionTable, readArgv, UNKNOWN } from "../../policy/internal.js";
 import { decode, isAscii } from "../expand/text.js";
 import { checkVariable, IDENTIFIER } from "../names.js";
 import { unsupported, withinLimit } from "../refusals.js";
-import { read as readBytes } from "../run/io.js";
+import { read as readBytes } from "../shell/io.js";
 import type { BuiltIn, Invocation } from "./built-in.js";
 
 const BLANKS = " \t\n";
@@ -65,7 +65,7 @@ async function readRecord(
     if (used < count) seekBy(input as number, used - count);
     if (isWhole || count === 0) return { bytes: record.subarray(0, length), isWhole };
     withinLimit("characters in an expansion", length);
-    if (reads % 1024 === 0) await shell.breathe();
+    if (reads % 1024 === 0) await shell.yieldToHost();
   }
 }
 
@@ -100,45 +100,45 @@ function split(text: string, count: number, separators: string): string[] {
   return [...fields, at >= text.length ? only : text.slice(start, end)];
 }
 
-export const read: BuiltIn = {
-  changesShell: true,
-  validate: parse,
-  async run(invocation) {
-    const request = parse(invocation.args);
-    const { isRaw, delimiter, names } = request;
-    const { shell, streams, separators = BLANKS } = invocation;
-    if (
-      request.wantsTerminal &&
-      typeof streams[0] === "number" &&
-      process.getBuiltinModule("node:tty").isatty(streams[0])
-    ) {
-      unsupported("read", "given -n, -p or -s on a terminal", "use echo and a plain read");
-    }
-    if (!isAscii(separators) || /[\r\v\f]/.test(separators)) unsupported("IFS", "set to unusual separators");
-    let [line, isWhole] = ["", false];
-    for (let isContinued = true; isContinued;) {
-      const record = await readRecord(invocation, request);
-      const text = decode(record.bytes, "read");
-      if (request.maxBytes < Infinity && (!isAscii(text) || (!isRaw && text.includes("\\")))) {
-        unsupported("read -n", "given an escape or a character beyond ASCII");
-      }
-      isContinued = false;
-      isWhole = record.isWhole;
-      const unescape = (_: string, character: string): string => {
-        if (character === "") {
-          isContinued = isWhole || unsupported("read", "given input that ends in a backslash", "use read -r");
-        }
-        const escaped = isContinued ? String.fromCharCode(delimiter) : character;
-        return escaped === "" || escaped === "\n" || escaped === "\0" ? "" : `\0${escaped}`;
-      };
-      line += isRaw ? text : text.replace(/\\([^]?)/g, unescape);
-      withinLimit("characters in an expansion", line.length);
-      if (isContinued) await shell.breathe();
-    }
-    const values = names.length > 0 ? split(line, names.length, separators) : [line];
-    for (const [index, value] of values.entries()) {
-      if (names[index] !== "_") shell.variables.set(names[index] ?? "REPLY", value.replaceAll("\0", ""));
-    }
-    return Number(!isWhole);
-  },
+export const read: BuiltIn = (args) => {
+  const request = parse(args);
+  return { changesShell: true, readsInput: true, run: (invocation) => readVariables(invocation, request) };
 };
+
+async function readVariables(invocation: Invocation, request: Request): Promise<number> {
+  const { isRaw, delimiter, names } = request;
+  const { shell, streams, separators = BLANKS } = invocation;
+  if (
+    request.wantsTerminal &&
+    typeof streams[0] === "number" &&
+    process.getBuiltinModule("node:tty").isatty(streams[0])
+  ) {
+    unsupported("read", "given -n, -p or -s on a terminal", "use echo and a plain read");
+  }
+  if (!isAscii(separators) || /[\r\v\f]/.test(separators)) unsupported("IFS", "set to unusual separators");
+  let [line, isWhole] = ["", false];
+  for (let isContinued = true; isContinued;) {
+    const record = await readRecord(invocation, request);
+    const text = decode(record.bytes, "read");
+    if (request.maxBytes < Infinity && (!isAscii(text) || (!isRaw && text.includes("\\")))) {
+      unsupported("read -n", "given an escape or a character beyond ASCII");
+    }
+    isContinued = false;
+    isWhole = record.isWhole;
+    const unescape = (_: string, character: string): string => {
+      if (character === "") {
+        isContinued = isWhole || unsupported("read", "given input that ends in a backslash", "use read -r");
+      }
+      const escaped = isContinued ? String.fromCharCode(delimiter) : character;
+      return escaped === "" || escaped === "\n" || escaped === "\0" ? "" : `\0${escaped}`;
+    };
+    line += isRaw ? text : text.replace(/\\([^]?)/g, unescape);
+    withinLimit("characters in an expansion", line.length);
+    if (isContinued) await shell.yieldToHost();
+  }
+  const values = names.length > 0 ? split(line, names.length, separators) : [line];
+  for (const [index, value] of values.entries()) {
+    if (names[index] !== "_") shell.variables.set(names[index] ?? "REPLY", value.replaceAll("\0", ""));
+  }
+  return Number(!isWhole);
+}

@@ -2,8 +2,9 @@
 import { UNKNOWN } from "../../policy/internal.js";
 import { IDENTIFIER, splitAssignment } from "../names.js";
 import { unsupported } from "../refusals.js";
-import { Exit, Jump } from "../run/control.js";
-import type { Shell } from "../run/shell.js";
+import { Jump, ShellExit } from "../shell/control.js";
+import type { Shell } from "../shell/shell.js";
+import type { Place } from "../state.js";
 import type { BuiltIn } from "./built-in.js";
 
 function operandsOf(name: string, args: readonly string[], harmless: RegExp): readonly string[] {
@@ -12,43 +13,39 @@ function operandsOf(name: string, args: readonly string[], harmless: RegExp): re
   return operands;
 }
 
-function exportsOf(args: readonly string[]): readonly string[] {
+export const exportVariables: BuiltIn = (args) => {
   const operands = operandsOf("export", args, /^--$/);
   const rare = operands.length === 0 ? "export" : operands.find((operand) => /^\w+(\+=|\[)/.test(operand));
-  return rare
-    ? unsupported(rare, "a listing, an array or an append in export", "use export NAME=value")
-    : operands;
-}
-
-export const exportVariables: BuiltIn = {
-  changesShell: true,
-  validate: exportsOf,
-  async run({ shell, args, streams }) {
-    let status = 0;
-    for (const operand of exportsOf(args)) {
-      const [name, value] = splitAssignment(operand);
-      if (IDENTIFIER.test(name)) shell.variables.set(name, value ?? shell.variables.get(name), true);
-      else status = await shell.fail(streams, `export: \`${operand}': not a valid identifier`);
+  if (rare) unsupported(rare, "a listing, an array or an append in export", "use export NAME=value");
+  const isValid = (operand: string): boolean => IDENTIFIER.test(splitAssignment(operand)[0]);
+  const apply = ({ variables }: Place): void => {
+    for (const [name, value] of operands.filter(isValid).map(splitAssignment)) {
+      variables.set(name, value ?? variables.get(name), true);
     }
-    return status;
-  },
+  };
+  return {
+    changesShell: true,
+    preview: apply,
+    async run({ shell, streams }) {
+      apply(shell);
+      const invalid = operands.filter((operand) => !isValid(operand));
+      for (const operand of invalid) {
+        await shell.fail(streams, `export: \`${operand}': not a valid identifier`);
+      }
+      return Number(invalid.length > 0);
+    },
+  };
 };
 
-function namesToUnset(args: readonly string[]): readonly string[] {
-  const names = operandsOf("unset", args, /^-[v-]$/);
-  const odd = names.find((name) => !IDENTIFIER.test(name) && !name.includes(UNKNOWN));
-  return odd === undefined
-    ? names
-    : unsupported(`unset ${odd}`, "an unset of something other than a variable");
-}
-
-export const unset: BuiltIn = {
-  changesShell: true,
-  validate: namesToUnset,
-  run({ shell, args }) {
-    for (const name of namesToUnset(args)) shell.variables.set(name, undefined, false);
+export const unset: BuiltIn = (args) => {
+  const names = operandsOf("unset", args, /^-[v-]$/).filter((name) => !name.includes(UNKNOWN));
+  const odd = names.find((name) => !IDENTIFIER.test(name));
+  if (odd !== undefined) unsupported(`unset ${odd}`, "an unset of something other than a variable");
+  const apply = ({ variables }: Place): number => {
+    for (const name of names) variables.set(name, undefined, false);
     return 0;
-  },
+  };
+  return { changesShell: true, preview: apply, run: ({ shell }) => apply(shell) };
 };
 
 function optionsOf(args: readonly string[]): Partial<Shell["options"]> {
@@ -70,33 +67,38 @@ function optionsOf(args: readonly string[]): Partial<Shell["options"]> {
   return options;
 }
 
-export const set: BuiltIn = {
-  changesShell: true,
-  validate: optionsOf,
-  run({ shell, args }) {
-    Object.assign(shell.options, optionsOf(args));
-    return 0;
-  },
+export const set: BuiltIn = (args) => {
+  const options = optionsOf(args);
+  return {
+    changesShell: true,
+    run({ shell }) {
+      Object.assign(shell.options, options);
+      return 0;
+    },
+  };
 };
 
-export const exit: BuiltIn = {
-  async run({ shell, args, streams }) {
+export const exit: BuiltIn = (args) => ({
+  async run({ shell, streams }) {
     const [code = `${shell.status}`, extra] = args;
     if (extra !== undefined || /^--|\d{19}/.test(code)) {
       unsupported(`exit ${args.join(" ")}`, "an exit with more than a small number");
     }
-    if (/^\s*[+-]?\d+[ \t]*$/.test(code)) throw new Exit(Number(BigInt.asUintN(8, BigInt(code))));
-    throw new Exit(await shell.fail(streams, `exit: ${code}: numeric argument required`, 2));
-  },
-};
-
-export const jump = (name: "break" | "continue"): BuiltIn => ({
-  run({ shell, args }) {
-    if (shell.loopDepth === 0) unsupported(name, "outside a loop, or inside a subshell of one");
-    if (!/^([1-9]\d{0,8})?$/.test(args.join(" ")) || args[0] === "") {
-      unsupported(`${name} ${args.join(" ")}`, "not a count of loops");
-    }
-    shell.status = 0;
-    throw new Jump(name === "break", Math.min(Number(args[0] ?? 1), shell.loopDepth));
+    shell.hasExited = true;
+    if (/^\s*[+-]?\d+[ \t]*$/.test(code)) throw new ShellExit(Number(BigInt.asUintN(8, BigInt(code))));
+    throw new ShellExit(await shell.fail(streams, `exit: ${code}: numeric argument required`, 2));
   },
 });
+
+export const jump =
+  (name: "break" | "continue"): BuiltIn =>
+  (args) => ({
+    run({ shell }) {
+      if (shell.loopDepth === 0) unsupported(name, "outside a loop, or inside a subshell of one");
+      if (!/^([1-9]\d{0,8})?$/.test(args.join(" ")) || args[0] === "") {
+        unsupported(`${name} ${args.join(" ")}`, "not a count of loops");
+      }
+      shell.status = 0;
+      throw new Jump(name === "break", Math.min(Number(args[0] ?? 1), shell.loopDepth));
+    },
+  });

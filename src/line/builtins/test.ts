@@ -49,27 +49,24 @@ function kindOf(word: string): string {
 
 const WELL_FORMED = /^([!(]*(UW|WBW|W)\)*(J(?!$)|$))+$/;
 
-export function test(name: "test" | "["): BuiltIn {
-  const checkOf = (args: readonly string[]): Check | undefined =>
-    name === "test" ? parse(args) : args.at(-1) === "]" ? parse(args.slice(0, -1)) : undefined;
-  return {
-    accepts(args) {
-      if (checkOf(args) || args.some((arg) => arg.includes(UNKNOWN))) return true;
-      const isUnary = (index: number): boolean => /^(|!|\(|-a|-o)$/.test(args[index - 1] ?? "");
-      const rare = args.find(
-        (arg, index) =>
-          /^([<>]|-[lvR]|--help|--version)$|\d{19}/.test(arg) || (/^-[ao]$/.test(arg) && isUnary(index)),
-      );
-      if (rare) unsupported(`${name} ${rare}`, "a test that only bash's own built-in knows");
-      const shape = args
-        .slice(0, name === "[" ? -1 : undefined)
-        .map(kindOf)
-        .join("");
-      if (/[J()]/.test(shape) && !WELL_FORMED.test(shape)) {
-        unsupported(name, "an ambiguous test", "join simple tests with && and ||");
-      }
-      return false;
-    },
-    run: ({ shell, args }) => Number(!checkOf(args)!((file) => shell.pathTo(file))),
+export const test =
+  (name: "test" | "["): BuiltIn =>
+  (args) => {
+    const words = name === "test" ? args : args.slice(0, -1);
+    const check = name === "test" || args.at(-1) === "]" ? parse(words) : undefined;
+    // Only the check pass has unknown words, and it runs nothing.
+    if (check || args.some((arg) => arg.includes(UNKNOWN))) {
+      return { run: ({ shell }) => Number(!check!((file) => shell.pathTo(file))) };
+    }
+    const isUnary = (index: number): boolean => /^(|!|\(|-a|-o)$/.test(args[index - 1] ?? "");
+    const rare = args.find(
+      (arg, index) =>
+        /^([<>]|-[lvR]|--help|--version)$|\d{19}/.test(arg) || (/^-[ao]$/.test(arg) && isUnary(index)),
+    );
+    if (rare) unsupported(`${name} ${rare}`, "a test that only bash's own built-in knows");
+    const shape = words.map(kindOf).join("");
+    if (/[J()]/.test(shape) && !WELL_FORMED.test(shape)) {
+      unsupported(name, "an ambiguous test", "join simple tests with && and ||");
+    }
+    return undefined;
   };
-}

@@ -2,8 +2,8 @@
 import { readCommand, UNKNOWN } from "../../policy/internal.js";
 import { fromBytes } from "../expand/text.js";
 import { LIMITS, unsupported } from "../refusals.js";
-import { read, write } from "../run/io.js";
-import { withProgram } from "../run/program.js";
+import { read, write } from "../shell/io.js";
+import { withProgram } from "../shell/program.js";
 import type { BuiltIn, Invocation } from "./built-in.js";
 
 /** GNU's default size for a command line. */
@@ -138,7 +138,7 @@ async function* commandsOf({ shell, streams }: Invocation, plan: Plan): AsyncGen
   const buffer = Buffer.allocUnsafe(1 << 16);
   try {
     for (let count = -1; count !== 0; yield* ready.splice(0)) {
-      await shell.breathe();
+      await shell.yieldToHost();
       count = await read(shell.job, streams[0], buffer);
       push(buffer.toString("latin1", 0, count));
     }
@@ -152,39 +152,40 @@ async function* commandsOf({ shell, streams }: Invocation, plan: Plan): AsyncGen
   yield* hasAny || plan.skipsEmpty || marker !== undefined ? ready : [command];
 }
 
-export const xargs: BuiltIn = {
-  accepts: (args) => planOf(args) !== undefined,
-  async run(invocation) {
-    const { shell, streams } = invocation;
-    const plan = planOf(invocation.args)!;
-    const running = new Set<Promise<unknown>>();
-    let status = 0;
-    let mustStop = false;
-
-    const runOne = async (argv: string[]): Promise<void> => {
-      const exit = await withProgram(shell.fork(), argv, false, async (start) => {
-        if (plan.traces) await write(shell.job, streams[2], `${argv.join(" ")}\n`);
-        return start(streams.with(0, undefined));
-      });
-      const fatal = typeof exit === "number" ? exit : exit.bySignal ? 125 : exit.exitCode === 255 ? 124 : 0;
-      if (fatal) [status, mustStop] = [fatal, true];
-      else if (typeof exit !== "number" && exit.exitCode !== 0) status ||= 123;
-    };
-
-    try {
-      for await (const argv of commandsOf(invocation, plan)) {
-        const run: Promise<unknown> = shell
-          .concurrently(() => runOne(argv))
-          .finally(() => running.delete(run));
-        if (running.add(run).size >= plan.parallel) await Promise.race(running);
-        if (mustStop) break;
-        shell.job.throwIfStopped();
-      }
-    } catch (error) {
-      if (error instanceof InputError) status = await shell.fail(streams, `xargs: ${error.message}`);
-      else shell.job.fail(error);
-    }
-    await Promise.all(running);
-    return status;
-  },
+export const xargs: BuiltIn = (args) => {
+  const plan = planOf(args);
+  return (
+    plan && { readsInput: true, startsPrograms: true, run: (invocation) => runCommands(invocation, plan) }
+  );
 };
+
+async function runCommands(invocation: Invocation, plan: Plan): Promise<number> {
+  const { shell, streams } = invocation;
+  const running = new Set<Promise<unknown>>();
+  let status = 0;
+  let mustStop = false;
+
+  const runOne = async (argv: string[]): Promise<void> => {
+    const exit = await withProgram(shell.fork(), argv, false, async (start) => {
+      if (plan.traces) await write(shell.job, streams[2], `${argv.join(" ")}\n`);
+      return start(streams.with(0, undefined));
+    });
+    const fatal = typeof exit === "number" ? exit : exit.bySignal ? 125 : exit.exitCode === 255 ? 124 : 0;
+    if (fatal) [status, mustStop] = [fatal, true];
+    else if (typeof exit !== "number" && exit.exitCode !== 0) status ||= 123;
+  };
+
+  try {
+    for await (const argv of commandsOf(invocation, plan)) {
+      const run: Promise<unknown> = shell.concurrently(() => runOne(argv)).finally(() => running.delete(run));
+      if (running.add(run).size >= plan.parallel) await Promise.race(running);
+      if (mustStop) break;
+      shell.job.throwIfStopped();
+    }
+  } catch (error) {
+    if (error instanceof InputError) status = await shell.fail(streams, `xargs: ${error.message}`);
+    else shell.job.fail(error);
+  }
+  await Promise.all(running);
+  return status;
+}

@@ -1,7 +1,8 @@
 import { IDENTIFIER } from "../names.js";
 import type { Expression } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
-import type { Expander } from "./expander.js";
+import type { WordExpander } from "./host.js";
+import type { Steps } from "./steps.js";
 
 const wrap = (value: bigint): bigint => BigInt.asIntN(64, value);
 
@@ -41,7 +42,7 @@ const BINARY: Readonly<Record<string, (a: bigint, b: bigint) => bigint | boolean
 };
 
 /** bash would read any other text as more arithmetic, which can even run commands. */
-export function integerOf(text: string, expander: Expander): bigint {
+export function integerOf(text: string, expander: WordExpander): bigint {
   const value = IDENTIFIER.test(text.trim()) ? expander.valueOf(text.trim()) || "0" : text;
   const [, sign, digits] =
     /^\s*([+-]?)(0x[\da-f]{1,16}|0[0-7]{0,22}|[1-9]\d{0,18}|10#\d{1,19})\s*$/i.exec(value) ??
@@ -50,17 +51,17 @@ export function integerOf(text: string, expander: Expander): bigint {
 }
 
 /** bash fills in every `$` before it evaluates anything, so that comes first here too. */
-export async function calculate(root: Expression, expander: Expander): Promise<bigint> {
+export function* calculate(root: Expression, expander: WordExpander): Steps<bigint> {
   const texts = new Map<Expression, string>();
   for (let pending = [root], next; (next = pending.pop());) {
     if ("operands" in next) pending.push(...next.operands.toReversed());
-    else texts.set(next, await expander.text(next.operand));
+    else texts.set(next, yield* expander.text(next.operand));
   }
 
   const evaluate = (expression: Expression): bigint => {
     if ("operand" in expression) return integerOf(texts.get(expression)!, expander);
     const value = wrap(BigInt(apply(expression.operator, expression.operands)));
-    if (expression.target) expander.shell.variables.set(expression.target, `${value}`);
+    if (expression.target) expander.host.variables.set(expression.target, `${value}`);
     return value;
   };
   const apply = (operator: string, [a, b, c]: readonly Expression[]): bigint | boolean => {

@@ -2,13 +2,22 @@ import { lstatSync } from "node:fs";
 
 import { listFolder, statOf, UNDECODABLE } from "../../policy/internal.js";
 import { unsupported, withinLimit } from "../refusals.js";
-import type { Shell } from "../run/shell.js";
+import type { Variables } from "../state.js";
 import { isPattern, unescapePattern } from "./fields.js";
 import { Pattern } from "./pattern.js";
 import { isAscii, toBytes, Units } from "./text.js";
 
+export interface GlobHost {
+  readonly variables: Variables;
+  pathTo(name: string): string;
+  /** Throws unless the policy lets the line list a folder. */
+  permitListing(folder: string): Promise<void>;
+  /** Gives what one of the system's programs prints for `stdin`. */
+  filter(argv: readonly string[], stdin: string, env: Record<string, string>): Promise<string>;
+}
+
 /** The paths that match, in bash's order. Each folder is judged before it is listed. */
-export async function glob(shell: Shell, pattern: string): Promise<string[]> {
+export async function glob(shell: GlobHost, pattern: string): Promise<string[]> {
   const units = new Units(shell.variables);
   const components = pattern.split("/");
   const firstPattern = components.findIndex(isPattern);
@@ -54,11 +63,11 @@ function exists(path: string): boolean {
   }
 }
 
-async function sorted(shell: Shell, paths: string[]): Promise<string[]> {
+async function sorted(shell: GlobHost, paths: string[]): Promise<string[]> {
   const locale = shell.variables.locale("LC_COLLATE");
   if (paths.length > 1 && !/^(C|POSIX)(\.|$)/.test(locale)) {
     // Only the system's own tables give its order, and `sort` reads them as bash does.
-    const output = await shell.ask(["sort", "-z"], paths.join("\0"), { LC_ALL: locale });
+    const output = await shell.filter(["sort", "-z"], paths.join("\0"), { LC_ALL: locale });
     const ordered = output.split("\0").slice(0, -1);
     return ordered.length === paths.length
       ? ordered

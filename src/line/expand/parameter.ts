@@ -1,30 +1,30 @@
 // The `${name...}` forms.
 import type { Operation, Word } from "../parse/tree.js";
 import { unsupported, withinLimit } from "../refusals.js";
-import { ExpansionError } from "../run/control.js";
 import { integerOf } from "./arithmetic.js";
-import type { Expander } from "./expander.js";
 import { type Emit, escapePattern } from "./fields.js";
+import { ExpansionError, type WordExpander } from "./host.js";
 import { Pattern } from "./pattern.js";
+import type { Steps } from "./steps.js";
 import { isAscii, Units } from "./text.js";
 
 type Of<Type> = Extract<Operation, { type: Type }>;
 
-export async function expandParameter(
-  expander: Expander,
+export function* expandParameter(
+  expander: WordExpander,
   name: string,
   operation: Operation,
   quoted: boolean,
   emit: Emit,
-): Promise<void> {
+): Steps<void> {
   const quoting = quoted ? "quoted" : "expanded";
-  const current = expander.lookUp(name);
+  const current = expander.host.lookUp(name);
   if (operation.type !== "default") {
     const value = expander.valueOf(name);
     return emit(
       current === undefined && operation.type !== "length"
         ? ""
-        : await transform(expander, name, value, operation),
+        : yield* transform(expander, name, value, operation),
       quoting,
     );
   }
@@ -33,23 +33,25 @@ export async function expandParameter(
   const isMissing = current === undefined || (current === "" && operator.startsWith(":"));
   if (isMissing === operator.endsWith("+")) return emit(current ?? "", quoting);
   if (operator.endsWith("?")) {
-    throw new ExpansionError(`${name}: ${(await expander.text(operand)) || "parameter null or not set"}`);
+    throw new ExpansionError(`${name}: ${(yield* expander.text(operand)) || "parameter null or not set"}`);
   }
   if (!operator.endsWith("=")) {
-    return expander.expand(operand, (text, inner) => emit(text, inner === "bare" ? "expanded" : inner));
+    return yield* expander.expand(operand, (text, inner) =>
+      emit(text, inner === "bare" ? "expanded" : inner),
+    );
   }
-  const value = await expander.text(operand);
-  expander.shell.variables.set(name, value);
+  const value = yield* expander.text(operand);
+  expander.host.variables.set(name, value);
   emit(value, quoting);
 }
 
-async function transform(
-  expander: Expander,
+function* transform(
+  expander: WordExpander,
   name: string,
   text: string,
   operation: Exclude<Operation, Of<"default">>,
-): Promise<string> {
-  const units = new Units(expander.shell.variables);
+): Steps<string> {
+  const units = new Units(expander.host.variables);
   const value = units.of(text);
   const characters = (): string | string[] => (/[\uD800-\uDFFF]/.test(value) ? [...value] : value);
   const source = `\${${name}...}`;
@@ -66,15 +68,15 @@ async function transform(
       );
     }
     case "slice": {
-      const numberOf = async (word: Word): Promise<number> =>
-        Number(
-          integerOf((await expander.text(word)).replace(/^\s*\((.*)\)\s*$/, "$1").trim() || "0", expander),
-        );
+      const numberOf = function* (word: Word): Steps<number> {
+        const text = (yield* expander.text(word)).replace(/^\s*\((.*)\)\s*$/, "$1");
+        return Number(integerOf(text.trim() || "0", expander));
+      };
       const all = characters();
-      const offset = await numberOf(operation.offset);
+      const offset = yield* numberOf(operation.offset);
       const start = offset < 0 ? all.length + offset : offset;
       if (start < 0 || start > all.length) return "";
-      const length = operation.length ? await numberOf(operation.length) : all.length;
+      const length = operation.length ? yield* numberOf(operation.length) : all.length;
       const end = length < 0 ? all.length + length : start + length;
       if (end < start) unsupported(source, "a slice that ends before it starts");
       const slice = all.slice(start, end);
@@ -83,7 +85,7 @@ async function transform(
     case "remove": {
       if (value === "") return "";
       const { operator } = operation;
-      const pattern = new Pattern(units.of(await patternOf(expander, operation.pattern)), units.isUnicode);
+      const pattern = new Pattern(units.of(yield* patternOf(expander, operation.pattern)), units.isUnicode);
       const count =
         pattern.atEnd(value, operator.startsWith("#") ? "start" : "end", operator.length === 2)?.length ?? 0;
       return units.toText(
@@ -92,13 +94,13 @@ async function transform(
       );
     }
     case "replace":
-      return units.toText(await replace(expander, value, operation, units), source);
+      return units.toText(yield* replace(expander, value, operation, units), source);
   }
 }
 
-async function patternOf(expander: Expander, word: Word): Promise<string> {
+function* patternOf(expander: WordExpander, word: Word): Steps<string> {
   let pattern = "";
-  await expander.expand(
+  yield* expander.expand(
     word,
     (text, quoting) =>
       (pattern += quoting === "quoted" ? escapePattern(text).replace(/[#%]/g, "\\$&") : text),
@@ -106,20 +108,20 @@ async function patternOf(expander: Expander, word: Word): Promise<string> {
   return pattern;
 }
 
-async function replace(
-  expander: Expander,
+function* replace(
+  expander: WordExpander,
   value: string,
   operation: Of<"replace">,
   units: Units,
-): Promise<string> {
+): Steps<string> {
   let { operator } = operation;
-  let source = await patternOf(expander, operation.pattern);
+  let source = yield* patternOf(expander, operation.pattern);
   // The anchor may come from a variable.
   if (operator === "/" && /^[#%]/.test(source)) [operator, source] = [`/${source[0]}`, source.slice(1)];
 
   // An unquoted `&` stands for the match, so it separates these.
   const parts = [""];
-  await expander.expand(operation.replacement, (text, quoting) => {
+  yield* expander.expand(operation.replacement, (text, quoting) => {
     if (quoting !== "quoted" && text.includes("\\")) {
       unsupported(text, "a replacement with an unquoted backslash", "quote it");
     }

@@ -3,14 +3,14 @@ import type * as Bash from "unbash";
 import { checkVariable, IDENTIFIER } from "../names.js";
 import { malformed, unsupported } from "../refusals.js";
 import type { Context } from "./context.js";
-import { type Expression, quotedText } from "./tree.js";
-import { lowerPart, lowerPieces } from "./words.js";
+import { type Expression, quotedText, type Word } from "./tree.js";
 
 const ASSIGNMENT = /^([-+*/%&|^]|<<|>>)?=$/;
 
 export function lowerArithmetic(
   context: Context,
   { text, expression }: Bash.ArithmeticExpansionPart,
+  lowerParts: (parts: readonly Bash.WordPart[]) => Word,
 ): Expression {
   const bad = (): never => malformed(text, "bad arithmetic");
   /** The parser skips what it cannot read, so the tree is spelled out again and compared. */
@@ -36,21 +36,19 @@ export function lowerArithmetic(
           return {
             operand: [
               quotedText(base!),
-              ...lowerPart(context, { ...node, type: "SimpleExpansion", text: `$${name}` }, true),
+              ...lowerParts([{ ...node, type: "SimpleExpansion", text: `$${name}` }]),
             ],
           };
         }
         if (!node.parts && !/^[\w#@]+$/.test(node.value)) bad();
         if (node.value.includes("'")) bad();
         return {
-          operand: node.parts
-            ? lowerPieces(context, { text: "", parts: node.parts }, true)
-            : [quotedText(node.value)],
+          operand: node.parts ? lowerParts(node.parts) : [quotedText(node.value)],
         };
       case "ArithmeticCommandExpansion":
         spelled += node.text;
         return {
-          operand: lowerPart(context, { ...node, script: node.script, type: "CommandExpansion" }, true),
+          operand: lowerParts([{ ...node, script: node.script, type: "CommandExpansion" }]),
         };
       case "ArithmeticGroup":
         return lower(node.expression, "(", ")");

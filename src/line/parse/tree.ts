@@ -57,3 +57,21 @@ export type Node =
 /** The word's text, if it is text and nothing else. */
 export const literal = (word: Word | undefined): string | undefined =>
   word?.every((piece) => piece.type === "text") ? word.map(({ text }) => text).join("") : undefined;
+
+/** The words that must be expanded for a piece to be computed. */
+export function wordsInside(piece: Extract<Piece, { type: "variable" | "arithmetic" }>): Word[] {
+  const operandsOf = (expression: Expression): Word[] =>
+    "operand" in expression ? [expression.operand] : expression.operands.flatMap(operandsOf);
+  return piece.type === "arithmetic"
+    ? operandsOf(piece.expression)
+    : Object.values(piece.operation ?? {}).filter(Array.isArray);
+}
+
+/** What redirects give a command as input: the text of a heredoc, true for a file, and undefined for no change. */
+export function redirectedInput(
+  redirects: readonly Redirect[],
+  operands: readonly string[][],
+): string | true | undefined {
+  const index = redirects.findLastIndex(({ fd }) => fd === 0);
+  return index < 0 ? undefined : redirects[index]!.type === "text" ? operands[index]![0] : true;
+}

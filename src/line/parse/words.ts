@@ -103,7 +103,15 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
     }
     case "ArithmeticExpansion":
       context.uses("$((");
-      return [{ type: "arithmetic", expression: lowerArithmetic(context, part), quoted }];
+      return [
+        {
+          type: "arithmetic",
+          expression: lowerArithmetic(context, part, (parts) =>
+            lowerPieces(context, { text: "", parts }, true),
+          ),
+          quoted,
+        },
+      ];
     case "ProcessSubstitution":
       context.uses(`${part.operator}(`);
       if (part.operator === ">") unsupported(part.text, "an output process substitution", "use a pipe");

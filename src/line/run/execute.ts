@@ -1,10 +1,13 @@
 import { close, enlargePipe, openPipe, type Pipe } from "../../core/libc.js";
-import { Expander } from "../expand/expander.js";
+import { pipelineFlows } from "../downloads.js";
+import { ExpansionError } from "../expand/host.js";
+import { perform } from "../expand/steps.js";
 import type { Node } from "../parse/tree.js";
-import { Exit, ExpansionError, Jump } from "./control.js";
-import type { Streams } from "./io.js";
-import { Scope } from "./scope.js";
-import type { Shell } from "./shell.js";
+import { Jump, ShellExit } from "../shell/control.js";
+import type { Streams } from "../shell/io.js";
+import type { Shell } from "../shell/shell.js";
+import { Descriptors } from "./descriptors.js";
+import { Expansion } from "./expansion.js";
 import { runSimple } from "./simple.js";
 
 type Of<Type> = Extract<Node, { type: Type }>;
@@ -22,7 +25,7 @@ export async function runInSubshell(
   try {
     return await execute(shell, body, streams);
   } catch (error) {
-    if (error instanceof Exit) return error.status;
+    if (error instanceof ShellExit) return error.status;
     if (!(error instanceof ExpansionError)) throw error;
     const status = shell.options.errexit ? 1 : failedExpansion;
     return shell.fail(streams, error.message, status).catch(() => status);
@@ -32,8 +35,8 @@ export async function runInSubshell(
 async function execute(shell: Shell, node: Node, streams: Streams): Promise<number> {
   switch (node.type) {
     case "simple":
-      await shell.breathe();
-      return finish(shell, await runSimple(shell, node, streams));
+      await shell.yieldToHost();
+      return finish(shell, await runWithWords(shell, node, streams));
     case "pipeline":
       return finish(shell, await runPipeline(shell, node.stages, streams));
     case "subshell":
@@ -75,14 +78,16 @@ async function execute(shell: Shell, node: Node, streams: Streams): Promise<numb
       );
     case "for":
     case "redirected":
-      return runScoped(shell, node, streams);
+      return runWithWords(shell, node, streams);
+    default:
+      return node satisfies never;
   }
 }
 
 /** Records a command's exit code, and applies `set -e`. */
 function finish(shell: Shell, status: number): number {
   shell.status = status;
-  if (status !== 0 && shell.options.errexit && !shell.isTested) throw new Exit(status);
+  if (status !== 0 && shell.options.errexit && !shell.isTested) throw new ShellExit(status);
   return status;
 }
 
@@ -96,23 +101,34 @@ async function test(shell: Shell, condition: Node, streams: Streams): Promise<nu
   }
 }
 
-async function runScoped(shell: Shell, node: Of<"for" | "redirected">, streams: Streams): Promise<number> {
-  const scope = new Scope(streams);
+/** The nodes that expand words, and so may open descriptors that close with them. */
+async function runWithWords(
+  shell: Shell,
+  node: Of<"simple" | "for" | "redirected">,
+  streams: Streams,
+): Promise<number> {
+  const descriptors = new Descriptors(streams);
+  const expansionIn = (shell: Shell): Expansion => new Expansion(shell, descriptors, runInSubshell);
+  const { flows } = shell;
+  shell.origin = node;
   try {
-    const expander = new Expander(shell, scope);
+    if (node.type === "simple") return await runSimple(shell, node, descriptors, expansionIn);
+    const expansion = expansionIn(shell);
     if (node.type === "redirected") {
-      return (await scope.redirect(node.redirects, expander))
-        ? await execute(shell, node.body, scope.streams)
-        : finish(shell, 1);
+      const operands = await perform(expansion.expander.operands(node.redirects));
+      if (!(await descriptors.redirect(shell, node.redirects, operands))) return finish(shell, 1);
+      shell.flows = { ...flows, input: expansion.flow ?? flows.input };
+      return await execute(shell, node.body, descriptors.streams);
     }
-    const values = (await expander.words(node.words)).values();
-    return await loop(shell, node.body, scope.streams, () => {
+    const values = (await perform(expansion.expander.words(node.words))).values();
+    return await loop(shell, node.body, descriptors.streams, () => {
       const { done, value } = values.next();
       if (!done && node.name) shell.variables.set(node.name, value);
       return !done;
     });
   } finally {
-    scope.close();
+    shell.flows = flows;
+    descriptors.close();
   }
 }
 
@@ -152,12 +168,13 @@ async function runPipeline(shell: Shell, stages: readonly Node[], streams: Strea
   }
   const open = new Set(pipes.map(({ read }) => read));
   const enlarging = setTimeout(() => open.forEach(enlargePipe), LONG_PIPELINE_MS);
+  const flows = pipelineFlows(shell.flows, stages.length);
   const statuses = await Promise.all(
     stages.map((stage, index) => {
       const [input, output] = [pipes[index - 1]?.read, pipes[index]?.write];
       const own = streams.with(0, input ?? streams[0]).with(1, output ?? streams[1]);
       return shell.concurrently(
-        () => runInSubshell(shell.fork(), stage, own, stage.type === "simple" ? 127 : 1),
+        () => runInSubshell(shell.fork(flows[index]), stage, own, stage.type === "simple" ? 127 : 1),
         () => {
           open.delete(input!);
           for (const fd of [input, output]) if (fd !== undefined) close(fd);

@@ -3,31 +3,35 @@ import { failedStart } from "../../core/find.js";
 import { Job } from "../../core/job.js";
 import { hasLibc } from "../../core/libc.js";
 import type { SpawnResult } from "../../core/types.js";
-import { type Policy, PolicyError, statOf } from "../../policy/internal.js";
+import { PolicyError, statOf } from "../../policy/internal.js";
 import { inspect } from "../check.js";
-import type { RunOptions } from "../options.js";
+import { literal, type Node } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
+import type { LineOptions } from "../session.js";
+import { Gate } from "../shell/gate.js";
+import { newLine, Shell } from "../shell/shell.js";
 import { type State, variablesOf } from "../state.js";
+import { Transcript } from "../transcript.js";
+import { Descriptors } from "./descriptors.js";
 import { runInSubshell } from "./execute.js";
-import { Gate } from "./gate.js";
-import { Scope } from "./scope.js";
-import { newLine, Shell } from "./shell.js";
 
 /** The line's `inherited` descriptors are the host's own, in place of `stdin` and the captures. */
 export async function runLine(
   line: string,
-  options: RunOptions & { policy: Policy },
+  options: LineOptions,
   state: State,
   inherited: readonly number[] = [],
 ): Promise<SpawnResult> {
   const { policy, stdin } = options;
   const excerpt = line.slice(0, 100);
-  const job = new Job(options);
-  const gate = new Gate(job, options);
+  const job = new Job(options, options.transcript ? new Transcript(options) : undefined);
+  const gate = new Gate(job, line, options);
   const variables = variablesOf(policy, state);
   const shell = new Shell(newLine(job, policy, gate), state, variables);
-  const scope = new Scope(
-    [undefined, job.stdout, job.stderr].map((own, fd) => (inherited.includes(fd) ? fd : own)),
+  const descriptors = new Descriptors(
+    [undefined, job.stdout, options.transcript ? job.stdout : job.stderr].map((own, fd) =>
+      inherited.includes(fd) ? fd : (options.descriptors?.[fd] ?? own),
+    ),
   );
 
   const work = async (): Promise<number> => {
@@ -38,16 +42,16 @@ export async function runLine(
         "use safeSpawn or policy.spawn",
       );
     }
-    const { body, findings } = inspect(line, policy, state, variables, {
-      hasInput: stdin !== undefined,
+    const { body, foreseen } = inspect(line, policy, state, variables, {
+      stdin: typeof stdin === "string" ? stdin : stdin !== undefined,
       resolver: shell.line.resolver,
     });
-    if (findings.length > 0) await gate.settle(findings);
-    if (!statOf(state.cwd)?.isDirectory() && !/^\s*cd\s/.test(line)) {
+    if (foreseen.length > 0) await gate.settleInAdvance(foreseen);
+    if (!statOf(state.cwd)?.isDirectory() && !startsWithCd(body!)) {
       throw failedStart(excerpt, "", state.cwd, "ENOENT");
     }
-    if (stdin !== undefined) scope.provide(job, stdin);
-    const status = await shell.concurrently(() => runInSubshell(shell, body!, scope.streams, 127));
+    if (stdin !== undefined) descriptors.provide(shell, stdin);
+    const status = await shell.concurrently(() => runInSubshell(shell, body!, descriptors.streams, 127));
     for (const ended of shell.line.background) await ended;
     return status ?? 0;
   };
@@ -65,7 +69,13 @@ export async function runLine(
     shell.status = 126;
     throw new PolicyError(error.decision, job.result(shell.status));
   } finally {
-    scope.close();
+    descriptors.close();
     Object.assign(state, shell.state);
   }
+}
+
+/** Such a line may leave a folder that no longer exists. */
+function startsWithCd(node: Node | undefined): boolean {
+  if (node?.type === "list" || node?.type === "chain") return startsWithCd(node.items[0]);
+  return node?.type === "simple" && literal(node.words[0]) === "cd";
 }

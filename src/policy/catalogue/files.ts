@@ -1,45 +1,44 @@
 // Programs that look at files and folders.
 import { basename } from "node:path";
 
-import type { Call } from "../call.js";
-import type { Catalogue, Entry } from "../entry.js";
-import { statOf, UNDECODABLE, walk } from "../paths.js";
+import type { Catalogue, Entry, Review } from "../entry.js";
+import { statOf, UNDECODABLE, walk } from "../paths/resolve.js";
 
 /** diff follows the links in a folder, and looks in a folder for the namesake of a file. */
-function checkDiff(call: Call): void {
-  const pair = call.operands.slice(0, 2);
-  const folders = pair.filter((operand) => statOf(call.resolve(operand) ?? "")?.isDirectory());
+function checkDiff(review: Review): void {
+  const pair = review.operands.slice(0, 2);
+  const folders = pair.filter((operand) => statOf(review.resolve(operand) ?? "")?.isDirectory());
   const seen = new Set<string>();
   const checkLinks = (folder: string): void => {
-    const path = call.path("tree", folder);
-    if (path === undefined || call.verdict.refusal || seen.has(path)) return;
+    const path = review.path("tree", folder);
+    if (path === undefined || review.isRefused || seen.has(path)) return;
     seen.add(path);
-    for (const { suffix, isLink } of walk(path, call.has("r"))) {
+    for (const { suffix, isLink } of walk(path, review.has("r"))) {
       if (suffix.includes(UNDECODABLE)) {
-        call.refuse("path", folder + suffix, "is not UTF-8 and cannot be checked");
+        review.refuse("path", folder + suffix, "is not UTF-8 and cannot be checked");
       }
       if (isLink) checkLinks(folder + suffix);
     }
   };
   for (const folder of folders) {
     for (const other of pair) {
-      if (!folders.includes(other)) call.path("read", `${folder}/${basename(other)}`);
+      if (!folders.includes(other)) review.path("read", `${folder}/${basename(other)}`);
     }
-    if (folders.length > 1 && !call.has("no-dereference")) checkLinks(folder);
+    if (folders.length > 1 && !review.has("no-dereference")) checkLinks(folder);
   }
 }
 
 const test: Entry = {
   optionsEndAt: 0,
   operands: "text...",
-  check(call) {
-    for (const [index, word] of call.operands.entries()) {
+  check(review) {
+    for (const [index, word] of review.operands.entries()) {
       const isBinary = /^-(nt|ot|ef)$/.test(word);
-      if (isBinary) call.path("read", call.operands[index - 1] ?? ".");
+      if (isBinary) review.path("read", review.operands[index - 1] ?? ".");
       // `-a` is "and" between two expressions, and bash's old name for `-e` before one.
-      const isUnaryA = word === "-a" && /^(|!|\(|-a|-o)$/.test(call.operands[index - 1] ?? "");
+      const isUnaryA = word === "-a" && /^(|!|\(|-a|-o)$/.test(review.operands[index - 1] ?? "");
       if (isBinary || isUnaryA || /^-[bcdefgGhkLNOprsSuwx]$/.test(word)) {
-        call.path("read", call.operands[index + 1] ?? ".");
+        review.path("read", review.operands[index + 1] ?? ".");
       }
     }
   },
@@ -48,8 +47,8 @@ const test: Entry = {
 const locator = (options: string): Entry => ({
   options,
   operands: "text...",
-  check(call) {
-    for (const name of call.operands) if (name.includes("/")) call.path("read", name);
+  check(review) {
+    for (const name of review.operands) if (name.includes("/")) review.path("read", name);
   },
 });
 

@@ -2,15 +2,15 @@ import { type Catalogue, type Entry, lookUp } from "../entry.js";
 
 /** The commonest come first. A part is loaded only when a name is in none before it. */
 const PARTS: readonly (() => Catalogue)[] = [
-  () => require("./text.js").TEXT,
-  () => require("./files.js").FILES,
-  () => require("./system.js").SYSTEM,
-  () => require("./wrappers.js").WRAPPERS,
-  () => ({ find: require("./find.js").find }),
-  () => ({ git: require("./git.js").git }),
-  () => require("./writers.js").WRITERS,
-  () => require("./archives.js").ARCHIVES,
-  () => require("./network.js").NETWORK,
+  () => (require("./text.js") as typeof import("./text.js")).TEXT,
+  () => (require("./files.js") as typeof import("./files.js")).FILES,
+  () => (require("./system.js") as typeof import("./system.js")).SYSTEM,
+  () => (require("./wrappers.js") as typeof import("./wrappers.js")).WRAPPERS,
+  () => ({ find: (require("../programs/find.js") as typeof import("../programs/find.js")).find }),
+  () => ({ git: (require("../programs/git/entry.js") as typeof import("../programs/git/entry.js")).git }),
+  () => (require("./writers.js") as typeof import("./writers.js")).WRITERS,
+  () => (require("../programs/archives.js") as typeof import("../programs/archives.js")).ARCHIVES,
+  () => (require("./network.js") as typeof import("./network.js")).NETWORK,
 ];
 
 const loaded: Record<string, Entry> = {};

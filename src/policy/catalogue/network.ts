@@ -1,9 +1,8 @@
 import { basename } from "node:path";
 
-import type { Call } from "../call.js";
 import { UNKNOWN } from "../decision.js";
-import { type Catalogue, type Entry, named } from "../entry.js";
-import { statOf } from "../paths.js";
+import { type Catalogue, type Entry, named, type Review } from "../entry.js";
+import { statOf } from "../paths/resolve.js";
 import { checkCopies } from "./writers.js";
 
 const client = (options: string, more?: Entry): Entry => ({
@@ -14,19 +13,19 @@ const client = (options: string, more?: Entry): Entry => ({
 });
 
 /** Other schemes read local files or speak to local services. */
-function checkUrl(call: Call, url: string): void {
+function checkUrl(review: Review, url: string): void {
   if (url.startsWith(UNKNOWN) || /^https?:\/\/|^[\w.\0-]+(:[\d\0]+)?([/?#]|$)/i.test(url)) return;
-  call.unclear("value", url, "is not an http or https address");
+  review.needExec("value", url, "is not an http or https address");
 }
 
 /** A download is named after the last part of its address. */
-function checkDownload(call: Call, url: string, folder: string): void {
+function checkDownload(review: Review, url: string, folder: string): void {
   const name =
     /^(?:\w+:\/\/)?[^/?#]*(?:\/[^?#]*?([^/?#]*))?(?:[?#]|$)/.exec(url.slice(0, 4096))?.[1] || "index.html";
   if (/[%{[\\]/.test(name) || /[?{[]/.test(url)) {
-    call.unclear("value", url, "gives no plain file name", "name the output file");
+    review.needExec("value", url, "gives no plain file name", "name the output file");
   }
-  call.path("write", `${folder}/${name}`);
+  review.path("write", `${folder}/${name}`);
 }
 
 const curl = client(
@@ -36,19 +35,19 @@ const curl = client(
   b|cookie= w|write-out= url= m|max-time= connect-timeout= retry= retry-delay= max-redirs= max-filesize= limit-rate=
   x|proxy= noproxy= o|output= O|remote-name D|dump-header= c|cookie-jar= T|upload-file=read cacert=read V`,
   {
-    check(call) {
-      const values = (...names: string[]): string[] => names.flatMap((name) => call.values(name));
-      const read = (file: string | undefined): unknown => file && file !== "-" && call.path("read", file);
-      const urls = [...call.operands, ...values("url")];
-      for (const url of urls) checkUrl(call, url);
-      if (call.has("O")) for (const url of urls) checkDownload(call, url, ".");
+    check(review) {
+      const values = (...names: string[]): string[] => names.flatMap((name) => review.values(name));
+      const read = (file: string | undefined): unknown => file && file !== "-" && review.path("read", file);
+      const urls = [...review.operands, ...values("url")];
+      for (const url of urls) checkUrl(review, url);
+      if (review.has("O")) for (const url of urls) checkDownload(review, url, ".");
       for (const value of values("d", "data-binary", "data-ascii", "json", "H", "w")) {
         read(/^@([^]*)/.exec(value)?.[1]);
       }
       for (const value of values("data-urlencode")) read(/^[^=@]*@([^]*)/.exec(value)?.[1]);
       for (const value of values("b")) if (!value.includes("=")) read(value);
       for (const value of values("F")) read(/^[^=]*=[@<]([^;]*)/.exec(value)?.[1]);
-      for (const file of values("o", "D", "c")) if (file !== "-") call.path("write", file);
+      for (const file of values("o", "D", "c")) if (file !== "-") review.path("write", file);
 
       const indirect = [
         ...values("o").filter((file) => /#\d/.test(file)),
@@ -58,7 +57,7 @@ const curl = client(
         ...values("x").filter((proxy) => /\/\/[^/]*\/./.test(proxy)),
       ];
       if (indirect[0]) {
-        call.unclear("value", indirect[0], "can name files in a way that the policy does not follow");
+        review.needExec("value", indirect[0], "can name files in a way that the policy does not follow");
       }
     },
   },
@@ -69,38 +68,38 @@ const wget = client(
   U|user-agent= no-check-certificate max-redirect= method= post-data= post-file=read body-data= O|output-document=
   o|output-file=write P|directory-prefix=`,
   {
-    check(call) {
-      for (const url of call.operands) checkUrl(call, url);
-      for (const file of call.values("O")) if (file !== "-") call.path("write", file);
-      const savesByName = !call.has("O") && !call.has("spider");
+    check(review) {
+      for (const url of review.operands) checkUrl(review, url);
+      for (const file of review.values("O")) if (file !== "-") review.path("write", file);
+      const savesByName = !review.has("O") && !review.has("spider");
       if (savesByName) {
-        for (const url of call.operands) checkDownload(call, url, call.values("P").at(-1) ?? ".");
+        for (const url of review.operands) checkDownload(review, url, review.values("P").at(-1) ?? ".");
       }
       // It would keep a file in the home folder.
-      if (!call.grants("exec")) call.insert(1, "--no-hsts");
+      if (!review.bounds.grants("exec")) review.start.insert(1, "--no-hsts");
     },
   },
 );
 
-function checkSshSettings(call: Call): void {
+function checkSshSettings(review: Review): void {
   const plain = /^(BatchMode|ConnectTimeout|StrictHostKeyChecking|ServerAliveInterval|LogLevel)[= ][\w-]+$/i;
-  const other = call.values("o").find((setting) => !plain.test(setting));
-  if (other) call.unclear("value", other, "is an ssh setting that the policy does not understand");
+  const other = review.values("o").find((setting) => !plain.test(setting));
+  if (other) review.needExec("value", other, "is an ssh setting that the policy does not understand");
 }
 
 const isRemote = (path: string): boolean => /^[\w.@-]+:/.test(path);
 
 /** What comes from another host cannot be listed first, so only plainly named files may. */
-function checkTransfer(call: Call, isRecursive: boolean): void {
-  const destination = call.operands.at(-1) ?? "";
-  const odd = call.operands.find(
+function checkTransfer(review: Review, isRecursive: boolean): void {
+  const destination = review.operands.at(-1) ?? "";
+  const odd = review.operands.find(
     (path) => /^[^/]*:/.test(path) && (!isRemote(path) || /^[^:]*:\/\//.test(path)),
   );
-  if (odd) call.unclear("value", odd, "is not a plain path or host:path");
-  const sources = call.operands.length === 1 ? call.operands : call.operands.slice(0, -1);
+  if (odd) review.needExec("value", odd, "is not a plain path or host:path");
+  const sources = review.operands.length === 1 ? review.operands : review.operands.slice(0, -1);
   for (const source of sources) {
-    if (isRemote(destination) || call.operands.length === 1) {
-      if (!isRemote(source)) call.path("tree", source);
+    if (isRemote(destination) || review.operands.length === 1) {
+      if (!isRemote(source)) review.path("tree", source);
       continue;
     }
     const name =
@@ -108,13 +107,13 @@ function checkTransfer(call: Call, isRecursive: boolean): void {
         ? "."
         : basename(isRemote(source) ? source.replace(/^[^:]*:+/, "") : source);
     const isInto =
-      statOf(call.resolve(destination) ?? "")?.isDirectory() ?? (isRecursive || destination.endsWith("/"));
+      statOf(review.resolve(destination) ?? "")?.isDirectory() ?? (isRecursive || destination.endsWith("/"));
     const target = isInto ? `${destination}/${name}` : destination;
-    call.path("write", destination);
-    if (!isRemote(source)) checkCopies(call, [[source, target]], isRecursive);
+    review.path("write", destination);
+    if (!isRemote(source)) checkCopies(review, [[source, target]], isRecursive);
     else if (isRecursive || !/^[\w.+-]+$/.test(name) || /\s/.test(source)) {
-      call.unclear("value", source, "could bring files of any name");
-    } else call.path("write", target);
+      review.needExec("value", source, "could bring files of any name");
+    } else review.path("write", target);
   }
 }
 
@@ -124,9 +123,9 @@ export const NETWORK: Catalogue = {
   ping: client("c= i= W= w= s= t= n q 4 6", { operands: "text", bsd: "w" }),
   dig: client("t= p= x= q= 4 6", {
     clusters: "none",
-    check(call) {
-      const file = call.operands.find((word) => /^\+[^=]*(file|key|ca)[^=]*=/.test(word));
-      if (file) call.unclear("value", file, "names a file");
+    check(review) {
+      const file = review.operands.find((word) => /^\+[^=]*(file|key|ca)[^=]*=/.test(word));
+      if (file) review.needExec("value", file, "names a file");
     },
   }),
   host: client("t= p= W= a v 4 6"),
@@ -136,19 +135,19 @@ export const NETWORK: Catalogue = {
     listedUnder: "network-out",
     options: "l!network-in k z v n u N w= q= p= 4 6",
     operands: "text text",
-    check: (call) => call.has("l") || call.isVouched || call.need("network-out", call.argv[0]!),
+    check: (review) => review.has("l") || review.isVouched || review.need("network-out", review.argv[0]!),
   }),
   ssh: client("p= l= i=read o= q T n v 4 6", { optionsEndAt: 2, check: checkSshSettings }),
   scp: client("P= i=read o= q p C 4 6", {
     optionsEndAt: 1,
-    check(call) {
-      checkSshSettings(call);
-      checkTransfer(call, false);
+    check(review) {
+      checkSshSettings(review);
+      checkTransfer(review, false);
     },
   }),
   rsync: client(
     `a|archive r|recursive l|links p|perms t|times v|verbose q|quiet z|compress h|human-readable c|checksum u|update
     n|dry-run i|itemize-changes P progress stats exclude= include= port= timeout=`,
-    { check: (call) => checkTransfer(call, call.has("a") || call.has("r")) },
+    { check: (review) => checkTransfer(review, review.has("a") || review.has("r")) },
   ),
 };

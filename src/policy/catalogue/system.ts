@@ -18,15 +18,15 @@ const ps: Entry = {
     u|user=? U|User= o|format= O= sort= cols|columns|width= forest headers no-headers|no-header|no-heading`,
   operands: "text...",
   bsd: "eC",
-  check(call) {
-    const words = call.argv
+  check(review) {
+    const words = review.argv
       .slice(1)
       .map((word) => ` ${word.replaceAll(" ", ",").replaceAll(UNKNOWN, "1")}`)
       .join("");
     if (hidesEnvironments(words)) return;
-    call.need(
+    review.need(
       "env",
-      call.argv.join(" "),
+      review.argv.join(" "),
       "could print the environment of processes, unlike ps aux or ps -ef, so it ",
     );
   },
@@ -44,7 +44,7 @@ export const SYSTEM: Catalogue = {
   },
   date: {
     options: "d|date= f|file=read I|iso-8601=? R|rfc-email rfc-3339= r|reference=read u|utc|universal",
-    operands: (call) => (call.operands[0]?.startsWith("+") ? "text" : ""),
+    operands: (review) => (review.operands[0]?.startsWith("+") ? "text" : ""),
     bsd: "df",
   },
   cal: { options: "1 3 j y h m A= B=", operands: "text..." },
@@ -94,10 +94,10 @@ export const SYSTEM: Catalogue = {
     needs: "nothing",
     optionsEndAt: 0,
     operands: "text...",
-    check(call) {
+    check(review) {
       const hint = "read with cat, head or sed -n, edit with sed -i or a heredoc, and list processes with ps";
-      if (!call.isVouched) {
-        call.refuse("command", call.argv[0]!, `needs a terminal, and there is none; ${hint}`);
+      if (!review.isVouched) {
+        review.refuse("command", review.argv[0]!, `needs a terminal, and there is none; ${hint}`);
       }
     },
   }),

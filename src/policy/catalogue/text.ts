@@ -1,18 +1,17 @@
 // Programs that search and filter text.
-import type { Call } from "../call.js";
 import { quote } from "../decision.js";
-import { type Catalogue, type Entry, named } from "../entry.js";
-import { unsafeInAwk } from "../scripts/awk.js";
-import { unsafeInSed } from "../scripts/sed.js";
+import { type Catalogue, type Entry, named, type Review } from "../entry.js";
+import { unsafeInAwk } from "../programs/awk.js";
+import { unsafeInSed } from "../programs/sed.js";
 
 const filter = (options: string, more?: Entry): Entry => ({ options, operands: "read...", ...more });
 
-function checkScript(call: Call, script: string | undefined, findUnsafe: typeof unsafeInSed): void {
-  if (script === undefined || !call.knows(script)) return;
+function checkScript(review: Review, script: string | undefined, findUnsafe: typeof unsafeInSed): void {
+  if (script === undefined || !review.isCodeKnown(script)) return;
   const unsafe = findUnsafe(script);
   if (unsafe === undefined) return;
-  const why = `in the ${quote(call.command.words[0]!)} script may write, read other files or run programs`;
-  call.unclear("value", unsafe, why);
+  const why = `in the ${quote(review.command.words[0]!)} script may write, read other files or run programs`;
+  review.needExec("value", unsafe, why);
 }
 
 const MATCHING = `e|regexp= f|file=read F|fixed-strings i|ignore-case v|invert-match w|word-regexp x|line-regexp
@@ -24,30 +23,30 @@ const grep: Entry = {
     s|no-messages h|no-filename label= T|initial-tab Z|null z|null-data color|colour=? I U|binary binary-files=
     r|recursive d|directories= include= exclude= exclude-dir= exclude-from=read group-separator= no-group-separator V`,
   digits: "C",
-  operands: (call) => (call.has("e") || call.has("f") ? "tree..." : "text tree..."),
+  operands: (review) => (review.has("e") || review.has("f") ? "tree..." : "text tree..."),
   bsd: "Z",
   hints: { "-R": "use -r, which follows no links" },
-  check: (call) => (call.has("r") || call.has("d")) && checkImpliedFolder(call),
+  check: (review) => (review.has("r") || review.has("d")) && checkImpliedFolder(review),
 };
 
-function checkImpliedFolder(call: Call): void {
-  if (call.operands.length <= (call.has("e") || call.has("f") ? 0 : 1)) call.path("tree", ".");
+function checkImpliedFolder(review: Review): void {
+  if (review.operands.length <= (review.has("e") || review.has("f") ? 0 : 1)) review.path("tree", ".");
 }
 
 const sed: Entry = {
   options: `n|quiet|silent e|expression= E|r|regexp-extended s|separate u|unbuffered z|null-data l|line-length=
     i|in-place=?!write sandbox`,
-  operands: (call) => (call.has("e") ? "read..." : "text read..."),
+  operands: (review) => (review.has("e") ? "read..." : "text read..."),
   bsd: "il",
-  check(call) {
-    const scripts = call.has("e") ? call.values("e") : call.operands.slice(0, 1);
-    checkScript(call, scripts.join("\n"), unsafeInSed);
-    if (!call.has("i")) return;
-    const suffix = call.values("i").at(-1) ?? "";
-    if (/[/*]/.test(suffix)) call.unclear("value", suffix, "is a backup name with a folder or a pattern");
-    for (const file of call.operands.slice(call.has("e") ? 0 : 1)) {
-      call.path("write", file);
-      call.path("remove", file + suffix);
+  check(review) {
+    const scripts = review.has("e") ? review.values("e") : review.operands.slice(0, 1);
+    checkScript(review, scripts.join("\n"), unsafeInSed);
+    if (!review.has("i")) return;
+    const suffix = review.values("i").at(-1) ?? "";
+    if (/[/*]/.test(suffix)) review.needExec("value", suffix, "is a backup name with a folder or a pattern");
+    for (const file of review.operands.slice(review.has("e") ? 0 : 1)) {
+      review.path("write", file);
+      review.path("remove", file + suffix);
     }
   },
 };
@@ -56,13 +55,13 @@ const awk: Entry = {
   options: "F|field-separator= v|assign=",
   optionsEndAt: 1,
   operands: "text...",
-  check(call) {
-    const [program, ...inputs] = call.operands;
-    checkScript(call, program, unsafeInAwk);
+  check(review) {
+    const [program, ...inputs] = review.operands;
+    checkScript(review, program, unsafeInAwk);
     for (const input of inputs) {
-      if (/^\/inet[46]?\//.test(input)) call.unclear("value", input, "is a network address to gawk");
+      if (/^\/inet[46]?\//.test(input)) review.needExec("value", input, "is a network address to gawk");
       // An assignment is not opened, and as a path it names no more than a file in the working folder.
-      call.path("read", input.replace(/^([a-z_]\w*=)[^]*/i, "$1"));
+      review.path("read", input.replace(/^([a-z_]\w*=)[^]*/i, "$1"));
     }
   },
 };
@@ -76,7 +75,7 @@ export const TEXT: Catalogue = {
       type-add= type-list files .|hidden u|unrestricted no-ignore no-ignore-vcs no-ignore-parent no-ignore-dot
       no-ignore-global ignore-file=read max-depth|maxdepth= max-filesize= sort= sortr= sort-files stats binary crlf
       no-messages no-config j|threads= E|encoding= context-separator= one-file-system glob-case-insensitive V`,
-    operands: (call) => (["e", "f", "files"].some((name) => call.has(name)) ? "tree..." : "text tree..."),
+    operands: (review) => (["e", "f", "files"].some((name) => review.has(name)) ? "tree..." : "text tree..."),
     check: checkImpliedFolder,
   },
   sed,
@@ -86,10 +85,10 @@ export const TEXT: Catalogue = {
       a|ascii-output C|color-output M|monochrome-output tab indent= unbuffered stream seq arg== argjson==
       slurpfile==read rawfile==read args jsonargs`,
     operands: "text read...",
-    check: (call) =>
+    check: (review) =>
       checkScript(
-        call,
-        call.operands[0],
+        review,
+        review.operands[0],
         (text) => /(?<![.$\w])(import|include)\s*["#@]|modulemeta/.exec(text)?.[0],
       ),
   },
@@ -147,9 +146,9 @@ export const TEXT: Catalogue = {
   hexdump: filter("b c C|canonical d o x v e|format= n|length= s|skip="),
   strings: filter("a|all d|data f|print-file-name n|bytes= t|radix= e|encoding= o w", {
     digits: "n",
-    check(call) {
-      const list = call.argv.find((word) => word.startsWith("@"));
-      if (list) call.unclear("value", list, "names a file of further arguments");
+    check(review) {
+      const list = review.argv.find((word) => word.startsWith("@"));
+      if (list) review.needExec("value", list, "names a file of further arguments");
     },
   }),
   shuf: filter("n|head-count= i|input-range= r|repeat z|zero-terminated"),

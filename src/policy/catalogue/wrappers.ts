@@ -1,22 +1,21 @@
 // Programs that start another command, and are judged by it.
-import type { Call } from "../call.js";
 import { UNKNOWN } from "../decision.js";
-import { type Catalogue, type Entry, named } from "../entry.js";
+import { type Catalogue, type Entry, named, type Review } from "../entry.js";
 
 /** Even `exec` does not excuse an unknown option here: it would hide the command from the deny rules. */
-function wrap(call: Call, skipped: number, extra: readonly string[] = []): void {
-  const unknown = call.command.options.find(
+function wrap(review: Review, skipped: number, extra: readonly string[] = []): void {
+  const unknown = review.command.options.find(
     ({ isKnown, spelling }) => !isKnown && !/^--(help|version)$/.test(spelling),
   );
   if (unknown) {
-    call.refuse(
+    review.refuse(
       "option",
       unknown.spelling,
-      `hides which command "${call.command.words[0]}" would start; leave it out`,
+      `hides which command "${review.command.words[0]}" would start; leave it out`,
     );
   }
-  const at = call.command.operandsAt + skipped;
-  if (at < call.argv.length) call.wraps(at, call.argv.slice(at).concat(extra));
+  const at = review.command.operandsAt + skipped;
+  if (at < review.argv.length) review.wraps(at, review.argv.slice(at).concat(extra));
 }
 
 const wrapper = (options: string, more?: Entry): Entry => ({
@@ -24,17 +23,17 @@ const wrapper = (options: string, more?: Entry): Entry => ({
   options,
   optionsEndAt: 1,
   operands: "text...",
-  check: (call) => wrap(call, 0),
+  check: (review) => wrap(review, 0),
   ...more,
 });
 
 /** Checks the leading `NAME=value` operands, and gives their count. */
-function assignments(call: Call): number {
+function assignments(review: Review): number {
   let count = 0;
-  for (const operand of call.operands) {
+  for (const operand of review.operands) {
     const equals = operand.indexOf("=");
     if (equals < 0 && operand !== "-") break;
-    call.sets(equals < 0 ? operand : operand.slice(0, equals), operand.slice(equals + 1));
+    review.sets(equals < 0 ? operand : operand.slice(0, equals), operand.slice(equals + 1));
     count++;
   }
   return count;
@@ -45,16 +44,16 @@ const launcher = (options: string, more?: Entry): Entry => wrapper(options, { ne
 export const WRAPPERS: Catalogue = {
   timeout: wrapper("s|signal= k|kill-after= preserve-status foreground v|verbose", {
     listedUnder: "read",
-    check: (call) => wrap(call, 1),
+    check: (review) => wrap(review, 1),
   }),
   nice: wrapper("n|adjustment=", { digits: "n" }),
   // Without its variables, a command would lose the ones that guard it.
   env: wrapper("i|ignore-environment!exec u|unset=!exec C|chdir=chdir 0|null", {
     listedUnder: "env",
-    check(call) {
-      const count = assignments(call);
-      if (count === call.operands.length && !call.isVouched) call.need("env", "env");
-      wrap(call, count);
+    check(review) {
+      const count = assignments(review);
+      if (count === review.operands.length && !review.isVouched) review.need("env", "env");
+      wrap(review, count);
     },
   }),
   // The line layer has its own, which needs no `exec` because it checks each argv that it builds.
@@ -63,15 +62,15 @@ export const WRAPPERS: Catalogue = {
     s|max-chars= x|exit E= a|arg-file=read`,
     {
       listedUnder: "read",
-      check(call) {
+      check(review) {
         const marker =
-          call.values("I").at(-1) ?? call.values("i").at(-1) ?? (call.has("i") ? "{}" : undefined);
-        if (!marker) return wrap(call, 0, [UNKNOWN]);
-        const { operandsAt } = call.command;
-        if (call.command.options.some(({ isKnown }) => !isKnown)) wrap(call, 0);
-        call.wraps(
+          review.values("I").at(-1) ?? review.values("i").at(-1) ?? (review.has("i") ? "{}" : undefined);
+        if (!marker) return wrap(review, 0, [UNKNOWN]);
+        const { operandsAt } = review.command;
+        if (review.command.options.some(({ isKnown }) => !isKnown)) wrap(review, 0);
+        review.wraps(
           operandsAt,
-          call.operands.map((word, index) => (index > 0 ? word.replaceAll(marker, UNKNOWN) : word)),
+          review.operands.map((word, index) => (index > 0 ? word.replaceAll(marker, UNKNOWN) : word)),
         );
       },
     },
@@ -79,7 +78,7 @@ export const WRAPPERS: Catalogue = {
   ...named(
     "sudo doas",
     launcher("u|user= g|group= n|non-interactive E|preserve-env H|set-home S|stdin i|login s|shell k l v", {
-      check: (call) => wrap(call, assignments(call)),
+      check: (review) => wrap(review, assignments(review)),
     }),
   ),
   ...named("nohup busybox", launcher("")),

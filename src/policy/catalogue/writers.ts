@@ -1,11 +1,10 @@
 // Programs that change files.
 import { basename } from "node:path";
 
-import { GIT_FOLDER } from "../access.js";
-import type { Call } from "../call.js";
-import { checkMode, checkRemoval } from "../destructive.js";
-import { type Catalogue, type Entry, named } from "../entry.js";
-import { parentOf, statOf, UNDECODABLE, walk } from "../paths.js";
+import { type Catalogue, type Entry, named, type Review } from "../entry.js";
+import { GIT_FOLDER } from "../paths/protected.js";
+import { parentOf, statOf, UNDECODABLE, walk } from "../paths/resolve.js";
+import { checkMode, checkRemoval } from "../programs/destructive.js";
 
 const writer = (options: string, more?: Entry): Entry => ({
   needs: "write",
@@ -16,14 +15,14 @@ const writer = (options: string, more?: Entry): Entry => ({
 const PLACING = "t|target-directory=write T|no-target-directory f|force v|verbose";
 
 /** Pairs each source of cp, mv or ln with the path that it would get. */
-function placements(call: Call): [source: string, target: string][] {
-  const named = call.values("t").at(-1) ?? (call.operands.length === 1 ? "." : undefined);
-  const destination = named ?? call.operands.at(-1);
+function placements(review: Review): [source: string, target: string][] {
+  const named = review.values("t").at(-1) ?? (review.operands.length === 1 ? "." : undefined);
+  const destination = named ?? review.operands.at(-1);
   if (destination === undefined) return [];
-  const sources = named === undefined ? call.operands.slice(0, -1) : call.operands;
-  const keepsLink = call.command.words[0] === "ln" && call.has("n");
-  const isFolder = statOf(call.resolve(destination) ?? "")?.isDirectory();
-  const isInto = named !== undefined || (isFolder && !call.has("T"));
+  const sources = named === undefined ? review.operands.slice(0, -1) : review.operands;
+  const keepsLink = review.command.words[0] === "ln" && review.has("n");
+  const isFolder = statOf(review.resolve(destination) ?? "")?.isDirectory();
+  const isInto = named !== undefined || (isFolder && !review.has("T"));
   const into = sources.map((source): [string, string] => [
     source,
     `${destination}/${basename(source).replace(/^\.\.$/, ".")}`,
@@ -34,46 +33,46 @@ function placements(call: Call): [source: string, target: string][] {
 
 /** A copy writes through any link that is already in its way, so each target is checked. */
 export function checkCopies(
-  call: Call,
+  review: Review,
   pairs: readonly (readonly [string, string])[],
   isRecursive: boolean,
 ): void {
   const copiedLinks = new Set<string | undefined>();
   const write = (target: string, isLink: boolean): void => {
-    const path = call.path(isLink ? "remove" : "write", target);
+    const path = review.path(isLink ? "remove" : "write", target);
     if (path && (copiedLinks.has(path) || target.includes(UNDECODABLE))) {
-      call.refuse("path", target, "cannot be checked before the copy is made; copy one folder at a time");
+      review.refuse("path", target, "cannot be checked before the copy is made; copy one folder at a time");
     }
     if (isLink) copiedLinks.add(path);
   };
   for (const [source, target] of pairs) {
-    const path = call.path("tree", source);
+    const path = review.path("tree", source);
     write(target, false);
-    if (path !== call.resolve(source, false)) copiedLinks.add(call.path("remove", target));
+    if (path !== review.resolve(source, false)) copiedLinks.add(review.path("remove", target));
     if (!isRecursive || path === undefined) continue;
     for (const { suffix, isLink } of walk(path)) {
-      if (call.verdict.refusal) return;
+      if (review.isRefused) return;
       write(target + suffix, isLink);
     }
   }
 }
 
-function checkNoRepositoryBelow(call: Call, followLast: boolean): void {
-  for (const operand of call.operands) {
-    const path = call.resolve(operand, followLast);
-    if (call.verdict.refusal || path === undefined || path !== call.resolve(operand)) continue;
+function checkNoRepositoryBelow(review: Review, followLast: boolean): void {
+  for (const operand of review.operands) {
+    const path = review.resolve(operand, followLast);
+    if (review.isRefused || path === undefined || path !== review.resolve(operand)) continue;
     const found = walk(path).find(({ suffix }) => GIT_FOLDER.test(suffix));
-    if (found) call.refuse("path", operand, `holds ${found.suffix.slice(1)}, which only git may change`);
+    if (found) review.refuse("path", operand, `holds ${found.suffix.slice(1)}, which only git may change`);
   }
 }
 
 export const WRITERS: Catalogue = {
   mkdir: writer("p|parents m|mode= v|verbose", {
-    check(call) {
+    check(review) {
       // -p also makes the folders that a later `..` leaves again.
-      for (const operand of call.operands) {
+      for (const operand of review.operands) {
         for (const { index } of operand.slice(0, 4096).matchAll(/\/\.\.(?=\/|$)/g)) {
-          call.path("write", operand.slice(0, index));
+          review.path("write", operand.slice(0, index));
         }
       }
     },
@@ -83,25 +82,25 @@ export const WRITERS: Catalogue = {
   truncate: writer("s|size= c|no-create r|reference=read"),
   rmdir: writer("p|parents v|verbose ignore-fail-on-non-empty", {
     operands: "remove...",
-    check(call) {
-      if (!call.has("p")) return;
-      for (const operand of call.operands) call.path("remove", /^\/*[^/]*/.exec(operand)![0]);
+    check(review) {
+      if (!review.has("p")) return;
+      for (const operand of review.operands) review.path("remove", /^\/*[^/]*/.exec(operand)![0]);
     },
   }),
   rm: writer("f|force r|R|recursive d|dir v|verbose i I one-file-system preserve-root", {
     operands: "remove...",
-    check(call) {
-      checkRemoval(call);
-      if (call.has("r")) checkNoRepositoryBelow(call, false);
+    check(review) {
+      checkRemoval(review);
+      if (review.has("r")) checkNoRepositoryBelow(review, false);
     },
   }),
   // A mode such as -x looks like an option. One such as 755 passes as the name of a file in the working folder.
   chmod: writer("R|recursive c|changes f|silent|quiet v|verbose r w x X", {
-    check(call) {
-      checkMode(call);
-      if (!call.has("R")) return;
-      for (const operand of call.operands) call.path("remove", `${operand}/`);
-      checkNoRepositoryBelow(call, true);
+    check(review) {
+      checkMode(review);
+      if (!review.has("R")) return;
+      for (const operand of review.operands) review.path("remove", `${operand}/`);
+      checkNoRepositoryBelow(review, true);
     },
   }),
   cp: writer(
@@ -109,24 +108,24 @@ export const WRITERS: Catalogue = {
     {
       operands: "text...",
       bsd: "r",
-      check: (call) => checkCopies(call, placements(call), call.has("r") || call.has("a")),
+      check: (review) => checkCopies(review, placements(review), review.has("r") || review.has("a")),
     },
   ),
   mv: writer(`${PLACING} n|no-clobber u|update i|interactive`, {
     operands: "text...",
-    check(call) {
-      for (const path of placements(call).flat()) call.path("remove", path);
+    check(review) {
+      for (const path of placements(review).flat()) review.path("remove", path);
     },
   }),
   ln: writer(`${PLACING} s|symbolic n|no-dereference r|relative`, {
     operands: "text...",
-    check(call) {
-      for (const [source, target] of placements(call)) {
-        const link = call.path("remove", target);
+    check(review) {
+      for (const [source, target] of placements(review)) {
+        const link = review.path("remove", target);
         // A hard link is a second way to write its file.
-        if (!call.has("s")) call.path("write", source);
-        else if (call.has("r") || source.startsWith("/")) call.path("read", source);
-        else if (link !== undefined) call.path("read", `${parentOf(link)}/${source}`);
+        if (!review.has("s")) review.path("write", source);
+        else if (review.has("r") || source.startsWith("/")) review.path("read", source);
+        else if (link !== undefined) review.path("read", `${parentOf(link)}/${source}`);
       }
     },
   }),
@@ -134,9 +133,11 @@ export const WRITERS: Catalogue = {
   dd: {
     needs: "exec",
     operands: "text...",
-    check(call) {
-      for (const operand of call.operands) {
-        if (/^[io]f=/.test(operand)) call.path(operand.startsWith("o") ? "write" : "read", operand.slice(3));
+    check(review) {
+      for (const operand of review.operands) {
+        if (/^[io]f=/.test(operand)) {
+          review.path(operand.startsWith("o") ? "write" : "read", operand.slice(3));
+        }
       }
     },
   },

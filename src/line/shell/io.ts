@@ -1,0 +1,55 @@
+// Reading and writing for built-ins. Descriptors are shared with children, so they block and must be polled first.
+import { fstatSync, writeSync } from "node:fs";
+
+import { sleep } from "bun";
+
+import type { Job } from "../../core/job.js";
+import { isReady, PIPE_BUF, readInto } from "../../core/libc.js";
+import type { Sink } from "../../core/streams.js";
+import { ShellExit } from "./control.js";
+
+/** An open descriptor, a sink in this process, or nothing. */
+export type Stream = number | Sink | undefined;
+/** Indexed by descriptor number. */
+export type Streams = readonly Stream[];
+
+export const SIGPIPE_STATUS = 141;
+const SPIN_MS = 2;
+const MAX_NAP_MS = 10;
+
+async function untilReady(job: Job, fd: number, to: "read" | "write"): Promise<void> {
+  const since = performance.now();
+  do {
+    job.throwIfStopped();
+    const waited = performance.now() - since;
+    await (waited < SPIN_MS ? new Promise(setImmediate) : sleep(Math.min(waited / 4, MAX_NAP_MS)));
+  } while (!isReady(fd, to));
+}
+
+/** The host's own stdin counts only when something is piped or redirected into it. */
+export const carriesInput = (stream: Stream): boolean =>
+  stream !== undefined && (stream !== 0 || !fstatSync(0).isCharacterDevice());
+
+/** False if the write failed. With no reader left, the shell ends as if by SIGPIPE. */
+export async function write(job: Job, stream: Stream, data: string | Uint8Array): Promise<boolean> {
+  const bytes = typeof data === "string" ? Buffer.from(data) : data;
+  if (typeof stream === "function" && bytes.length > 0) await stream(bytes);
+  for (let offset = 0; typeof stream === "number" && offset < bytes.length;) {
+    if (!isReady(stream, "write")) await untilReady(job, stream, "write");
+    try {
+      offset += writeSync(stream, bytes, offset, Math.min(PIPE_BUF, bytes.length - offset));
+    } catch (error) {
+      const { code } = error as ErrnoException;
+      if (code === "EPIPE") throw new ShellExit(SIGPIPE_STATUS);
+      if (code !== "EAGAIN") return false;
+    }
+  }
+  return true;
+}
+
+/** The count of bytes read, which is 0 at the end. It is a promise only when it has to wait. */
+export function read(job: Job, stream: Stream, buffer: Uint8Array): number | Promise<number> {
+  if (typeof stream !== "number") return 0;
+  if (isReady(stream, "read")) return Math.max(readInto(stream, buffer), 0);
+  return untilReady(job, stream, "read").then(() => read(job, stream, buffer));
+}

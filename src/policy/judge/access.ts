@@ -1,0 +1,145 @@
+import type { Role } from "../argv/notation.js";
+import { type Capability, quote, refusal, type RefusalCode, type Remedy, UNKNOWN } from "../decision.js";
+import { DISK_DEVICE, GIT_FOLDER } from "../paths/protected.js";
+import { isInside, parentOf, statOf } from "../paths/resolve.js";
+import type { Permissions } from "../permissions.js";
+import type { Judgement } from "./judgement.js";
+
+const READABLE_STREAM = /^\/dev\/(null|zero|u?random|stdin|stdout|stderr|fd\/\d+)$/;
+/** Opening /dev/stdin for writing would reopen whatever file it was redirected from. */
+const WRITABLE_STREAM = /^\/dev\/(null|stdout|stderr|fd\/[12])$/;
+const ENVIRONMENT_FILE = /^\/proc\/(kcore|\d+\/(task\/\d+\/)?(environ|mem))$/;
+const ABOVE_ENVIRONMENT_FILE = /^\/(proc(\/\d+(\/task(\/\d+)?)?)?)?$/;
+
+/** Holds what one actor, a command or a redirect, does against the capabilities and the roots. `Review` documents it. */
+export class Access {
+  readonly bounds: Permissions;
+  cwd: string | undefined;
+  protected readonly judgement: Judgement;
+  /** Named in refusals. */
+  protected actor: string;
+  /** Capabilities that are not asked for again: an allow rule stands in for them, or their lack is noted already. */
+  protected settled: readonly (string | undefined)[] = [];
+
+  constructor(judgement: Judgement, actor: string, cwd: string | undefined) {
+    this.judgement = judgement;
+    this.bounds = judgement.policy;
+    this.actor = actor;
+    this.cwd = cwd;
+  }
+
+  get isRefused(): boolean {
+    return this.judgement.findings.length > 0;
+  }
+
+  /** `meaning` is what the word stands for, such as its resolved path. An approval holds for that alone. */
+  refuse(code: RefusalCode, word: string, predicate: string, remedy?: Remedy, meaning = word): boolean {
+    const key = JSON.stringify([this.actor, meaning, predicate]);
+    if (this.judgement.isFull) return this.judgement.circumstances.lifted?.has(key) === true;
+    return this.judgement.add({ refusal: refusal(code, word, predicate, remedy), key });
+  }
+
+  forbid(word: string, predicate: string): void {
+    const forbidden = refusal("destructive", word, `${predicate}, whatever the policy grants`);
+    this.judgement.add({ refusal: forbidden, key: undefined });
+  }
+
+  need(capability: Capability, word: string, doing = ""): boolean {
+    const mayGoOn = this.#needFor(word, capability, word, doing);
+    if (!this.#has(capability) && capability !== "exec") this.settled = [...this.settled, capability];
+    return mayGoOn;
+  }
+
+  needExec(code: RefusalCode, word: string, why: string, hint?: string, meaning = word): boolean {
+    if (this.bounds.grants("exec")) return true;
+    const predicate = `${why}, so it needs the "exec" capability${hint ? `; ${hint}` : ""}`;
+    return this.refuse(code, word, predicate, { capability: "exec" }, meaning);
+  }
+
+  refuseOutside(word: string, path: string, subject = "leads"): boolean {
+    const roots = this.bounds.config.roots.join(", ") || "none";
+    const root = !this.judgement.isFull && statOf(path)?.isDirectory() ? path : parentOf(path);
+    const predicate = `${subject} outside the roots (${roots}); stay inside them, or add a root`;
+    return this.refuse("path", word, predicate, { root }, path);
+  }
+
+  resolve(word: string, followLast = true): string | undefined {
+    if (word.includes(UNKNOWN) || (this.cwd === undefined && !word.startsWith("/"))) return undefined;
+    return this.judgement.resolver.resolve(word, this.cwd ?? "/", followLast);
+  }
+
+  path(role: Role, word: string): string | undefined {
+    const writes = role === "write" || role === "remove";
+    const isStream = role === "write" ? WRITABLE_STREAM.test(word) : !writes && READABLE_STREAM.test(word);
+    if (role === "text" || isStream) return undefined;
+
+    const path = this.resolve(word, role !== "remove");
+    if (writes && (DISK_DEVICE.test(word) || DISK_DEVICE.test(path ?? ""))) {
+      this.forbid(word, "is a disk device, which may never be written");
+    }
+    const mount = path === undefined ? undefined : this.bounds.mountOf(path);
+    const capability = writes ? "write" : "read";
+    if (role !== "chdir" && mount !== "scratch" && !this.#has(capability)) {
+      const doing = `would be ${writes ? "written" : "read"} by ${quote(this.actor)}, which `;
+      this.#needFor(path ?? word, capability, word, doing);
+    }
+    const reached = mount === "scratch" || (mount && !writes) ? path : this.#reach(word, path);
+    if (role === "chdir") return (this.cwd = reached);
+    if (reached === undefined) return undefined;
+
+    if (writes) this.#checkWritable(word, reached, role === "remove");
+    // `mv` removes its source, but between file systems it first reads all that is below it.
+    const readsBelow = role === "tree" || role === "remove";
+    if (ENVIRONMENT_FILE.test(reached) || (readsBelow && ABOVE_ENVIRONMENT_FILE.test(reached))) {
+      this.#needFor(reached, "env", word, "holds the environment of processes, so reading it ");
+    }
+    return reached;
+  }
+
+  #has(capability: Capability): boolean {
+    return this.bounds.grants(capability) || this.settled.includes(capability);
+  }
+
+  #needFor(meaning: string, capability: Capability, word: string, doing: string): boolean {
+    if (this.#has(capability)) return true;
+    return this.refuse(
+      "capability",
+      word,
+      `${doing}needs the "${capability}" capability`,
+      { capability },
+      meaning,
+    );
+  }
+
+  /** Gives the path if it is known and the command may reach it. */
+  #reach(word: string, path: string | undefined): string | undefined {
+    const { bounds } = this;
+    if (path !== undefined) return bounds.reaches(path) || this.refuseOutside(word, path) ? path : undefined;
+    if (word.includes(UNKNOWN)) {
+      // What is known of the path may already lead away from every root.
+      const folder = this.resolve(word.slice(0, word.lastIndexOf("/", word.indexOf(UNKNOWN)) + 1));
+      const mayReach = (folder: string): boolean =>
+        bounds.surroundings.confinement !== undefined ||
+        bounds.config.roots.some((root) => isInside(folder, root) || isInside(root, folder));
+      if (folder && !mayReach(folder)) this.refuseOutside(word, `${folder}/${UNKNOWN}`);
+    } else if (this.cwd !== undefined || word.startsWith("/")) {
+      this.refuse(
+        "path",
+        word,
+        "cannot be followed to one file: it loops, is too long or goes through /proc",
+      );
+    }
+    return undefined;
+  }
+
+  #checkWritable(word: string, path: string, replacesTree: boolean): void {
+    if (GIT_FOLDER.test(path)) {
+      this.refuse("path", word, "is part of a .git folder, which only git may change", undefined, path);
+    }
+    const isProtected = (each: string): boolean =>
+      isInside(path, each) || (replacesTree && isInside(each, path));
+    if (this.bounds.protectedPaths.some(isProtected)) {
+      this.needExec("path", word, "decides which programs run", undefined, path);
+    }
+  }
+}
