@@ -1,4 +1,4 @@
-import { nextPoll } from "./streams.js";
+import { after, nextPoll } from "./timers.js";
 
 /** A longer `setTimeout` fires at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -9,7 +9,7 @@ export class Countdown {
   #remainingMs: number;
   #resumedAt = 0;
   #pauses = 1;
-  #timer: Timer | undefined;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(ms: number, onExpiry: () => void) {
     this.#remainingMs = ms;
@@ -19,14 +19,14 @@ export class Countdown {
 
   pause(): void {
     if (this.#pauses++ > 0) return;
-    clearTimeout(this.#timer);
+    this.#timer?.close();
     this.#remainingMs -= performance.now() - this.#resumedAt;
   }
 
   resume(): void {
     if (--this.#pauses > 0 || this.#remainingMs === Infinity) return;
     this.#resumedAt = performance.now();
-    this.#timer = setTimeout(() => this.#ring(), Math.min(Math.max(this.#remainingMs, 1), MAX_TIMER_MS));
+    this.#timer = after(Math.min(Math.max(this.#remainingMs, 1), MAX_TIMER_MS), () => this.#ring());
   }
 
   #ring(): void {

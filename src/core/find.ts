@@ -4,8 +4,8 @@ import { InvalidCommandError, SpawnError } from "./errors.js";
 
 export const WINDOWS = process.platform === "win32";
 
-/** Loaded on failure only: importing `node:fs` costs as much as the rest of the core. */
-const fs = () => process.getBuiltinModule("node:fs");
+/** Loaded only when needed: importing `node:fs` costs as much as the rest of the core. */
+export const fs = () => process.getBuiltinModule("node:fs");
 
 export const isAbsolute = (path: string): boolean =>
   WINDOWS ? /^([a-z]:[\\/]|\\\\)/i.test(path) : path.startsWith("/");

@@ -3,15 +3,16 @@ import { sleepSync } from "bun";
 
 import { signalGroup } from "./group.js";
 import { isIgnored } from "./libc.js";
-import { nextPoll } from "./streams.js";
+import { nextPoll } from "./timers.js";
 
 export interface Dependant {
   /** The leaders of its live process groups. */
-  readonly groups: ReadonlySet<number>;
+  readonly groups: Iterable<number>;
   stop(reason: "abort"): void;
 }
 
-const SIGNAL_NUMBERS = { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 };
+/** PID 1 is not ended by a signal that it does not handle. */
+const SIGNALS = Object.entries(process.pid === 1 ? { SIGINT: 2 } : { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 });
 /** The host blocks for this long, so it is shorter than the usual grace. */
 const EXIT_GRACE_MS = 50;
 
@@ -21,7 +22,7 @@ const host: NodeJS.EventEmitter = process;
 export function tieToHost(dependant: Dependant): void {
   if (dependants.add(dependant).size > 1) return;
   host.on("exit", endAll).on("uncaughtExceptionMonitor", onUncaught);
-  for (const [signal, number] of Object.entries(SIGNAL_NUMBERS)) {
+  for (const [signal, number] of SIGNALS) {
     // A listener would undo `nohup`. Ours goes first so that it still sees the host's `once` listeners.
     if (!isIgnored(number)) host.prependListener(signal, onSignal);
   }
@@ -36,7 +37,7 @@ export async function untieFromHost(dependant: Dependant): Promise<void> {
 function untie(dependant: Dependant): void {
   if (!dependants.delete(dependant) || dependants.size > 0) return;
   host.off("exit", endAll).off("uncaughtExceptionMonitor", onUncaught);
-  for (const signal in SIGNAL_NUMBERS) host.off(signal, onSignal);
+  for (const [signal] of SIGNALS) host.off(signal, onSignal);
 }
 
 /** For Ctrl-Z, which the terminal sends to the host alone. */
@@ -60,6 +61,18 @@ function onUncaught(): void {
 }
 
 function onSignal(signal: string): void {
+  const endsHost = host.listenerCount(signal) === 1;
+  if (!endsHost && signal !== "SIGINT") return stepAside(signal);
   endAll();
-  if (host.listenerCount(signal) === 0) process.kill(process.pid, signal);
+  // Not at once: `--watch` calls this listener just before a reload, which the signal would prevent.
+  if (endsHost) queueMicrotask(() => process.kill(process.pid, signal));
+}
+
+/** The host's own listeners decide. Some end it only if they are alone, as ours does, so ours hides from them. */
+function stepAside(signal: string): void {
+  host.off(signal, onSignal);
+  queueMicrotask(() => {
+    const isMissed = dependants.size > 0 && !host.listeners(signal).includes(onSignal);
+    if (isMissed) host.prependListener(signal, onSignal);
+  });
 }

@@ -1,33 +1,41 @@
 import { Capture } from "./capture.js";
+import type { Child } from "./child.js";
 import { Countdown } from "./countdown.js";
-import { endGroup, GRACE_MS } from "./group.js";
+import { GRACE_MS } from "./group.js";
 import { tieToHost, untieFromHost } from "./host.js";
+import { fillStandardDescriptors } from "./libc.js";
 import type { Sink } from "./streams.js";
+import { after, Sleeper } from "./timers.js";
 import type { Encoding, Limits, SpawnResult, StreamName } from "./types.js";
 
 type StopReason = "timeout" | "abort";
 
 export const DEFAULT_TIMEOUT_MS = 30_000;
+/** How long what the commands left running has to finish by itself, once the work is done. */
+const LEFTOVER_MS = 1000;
 const EXIT_CODES = { timeout: 124, abort: 130 };
 const INTERRUPTED = Symbol("interrupted");
 
-/** One run, of one command or of many: a deadline, two captures and the process groups to end. */
+/** One run, of one command or of many: a deadline, two captures and the children to end. */
 export class Job<As extends Encoding = "utf8"> {
-  readonly groups = new Set<number>();
   readonly stdout: Sink;
   readonly stderr: Sink;
+  /** Called when leftovers are about to be ended. Another job may `inherit` them then. */
+  onLeftovers: (() => void) | undefined;
   readonly #limits: Limits;
   readonly #captures: Record<StreamName, Capture<As>>;
   readonly #startedAt = performance.now();
-  readonly #endings = new Map<number, Promise<void>>();
+  readonly #children = new Set<Child>();
   readonly #waiters = new Set<() => void>();
   readonly #stopped = Promise.withResolvers<void>();
   #countdown: Countdown | undefined;
-  #timer: Timer | undefined;
+  #graceTimer: NodeJS.Timeout | undefined;
+  #heir: Job<Encoding> | undefined;
   #stopReason: StopReason | undefined;
   #failure: { error: unknown } | undefined;
   /** A stop counts only if it cut something short, so a late timer cannot spoil a finished run. */
   #wasCutShort = false;
+  #endedLeftovers = false;
   #isPastGrace = false;
   #isOver = false;
 
@@ -36,6 +44,11 @@ export class Job<As extends Encoding = "utf8"> {
     this.#captures = { stdout: stdoutCapture, stderr: new Capture(limits) };
     this.stdout = (chunk) => this.#receive(chunk, "stdout");
     this.stderr = (chunk) => this.#receive(chunk, "stderr");
+    this.stdout.borrows = this.stderr.borrows = true;
+  }
+
+  get groups(): number[] {
+    return [...this.#children].filter(({ group }) => !group.isGone).map(({ group }) => group.leader);
   }
 
   /** Runs `work`, which gives the exit code, under the limits. */
@@ -45,13 +58,15 @@ export class Job<As extends Encoding = "utf8"> {
     signal?.throwIfAborted();
     signal?.addEventListener("abort", abort);
     this.#countdown = new Countdown(timeoutMs, () => this.stop("timeout"));
+    fillStandardDescriptors();
     tieToHost(this);
 
     const exitCode = await work().catch((error) => this.fail(error));
+    if (this.#children.size > 0) await this.#settleLeftovers();
 
     this.#isOver = true;
     this.#countdown.pause();
-    clearTimeout(this.#timer);
+    this.#graceTimer?.close();
     signal?.removeEventListener("abort", abort);
     await untieFromHost(this);
     if (this.#failure) throw this.#failure.error;
@@ -65,6 +80,7 @@ export class Job<As extends Encoding = "utf8"> {
       exitCode,
       stdout: stdout.output(),
       stderr: stderr.output(),
+      ...(this.#endedLeftovers && { leftovers: true }),
       truncated: stdout.truncated || stderr.truncated,
       durationMs: performance.now() - this.#startedAt,
     };
@@ -74,16 +90,15 @@ export class Job<As extends Encoding = "utf8"> {
   stop(reason: StopReason): void {
     if (this.#stopReason || this.#isOver) return;
     this.#stopReason = reason;
-    for (const leader of this.groups) {
-      if (this.#endings.has(leader)) continue;
-      this.#wasCutShort = true;
-      this.#endings.set(leader, endGroup(leader));
+    for (const child of this.#children) {
+      this.#wasCutShort ||= child.group.hasLeader;
+      child.end();
     }
     this.#stopped.resolve();
-    this.#timer = setTimeout(() => {
+    this.#graceTimer = after(GRACE_MS, () => {
       this.#isPastGrace = true;
       for (const interrupt of this.#waiters) interrupt();
-    }, GRACE_MS);
+    });
   }
 
   /** Stops the job and makes `run` reject, unless an earlier stop already cut it short. */
@@ -126,18 +141,43 @@ export class Job<As extends Encoding = "utf8"> {
     }
   }
 
-  /** Waits for a child, and then for the end of whatever it left in its group. */
-  async supervise({ pid, exited }: { pid: number; exited: Promise<number> }): Promise<number> {
-    this.groups.add(pid);
-    const exitCode = await exited;
-    if (!this.#endings.has(pid)) this.#endings.set(pid, endGroup(pid));
-    await this.#endings.get(pid);
-    this.#endings.delete(pid);
-    this.groups.delete(pid);
-    return exitCode;
+  /** Waits for the leftovers that can still write to `sink`, as a shell does for `$(...)`. */
+  async waitForWriters(sink: Sink): Promise<void> {
+    for (const child of this.#children) await child.stoppedWriting(sink);
+    this.throwIfStopped();
+  }
+
+  adopt(child: Child): void {
+    this.#children.add(child);
+    void child.finished.then(() => {
+      if (this.#children.delete(child)) this.#endedLeftovers ||= child.group.endedLeftovers;
+    });
+  }
+
+  /** Takes over the leftovers of `other`, with their further output, and waits until they finish. */
+  async inherit(other: Job<Encoding>): Promise<void> {
+    other.#heir = this;
+    for (const child of other.#children) this.adopt(child);
+    other.#children.clear();
+    await this.#childrenFinished();
+    this.throwIfStopped();
+  }
+
+  async #settleLeftovers(): Promise<void> {
+    const sleeper = new Sleeper();
+    void this.#childrenFinished().then(() => sleeper.wake());
+    await sleeper.sleep(LEFTOVER_MS);
+    if (this.#children.size > 0 && !this.#stopReason) this.onLeftovers?.();
+    for (const child of this.#children) child.end();
+    await this.#childrenFinished();
+  }
+
+  #childrenFinished(): Promise<unknown> {
+    return Promise.all(Array.from(this.#children, (child) => child.finished));
   }
 
   #receive(chunk: Uint8Array, stream: StreamName): Promise<void> | undefined {
+    if (this.#heir) return this.#heir[stream](chunk);
     this.#captures[stream].write(chunk);
     const { onOutput } = this.#limits;
     if (!onOutput) return undefined;
@@ -146,7 +186,7 @@ export class Job<As extends Encoding = "utf8"> {
       this.fail(error);
     };
     try {
-      const held = onOutput(chunk, stream) as PromiseLike<void> | undefined;
+      const held = onOutput(Buffer.from(chunk), stream) as PromiseLike<void> | undefined;
       return typeof held?.then === "function" ? this.wait(held).catch(giveUp) : undefined;
     } catch (error) {
       return giveUp(error);

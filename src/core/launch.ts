@@ -1,9 +1,11 @@
 import { spawn, type Subprocess } from "bun";
 
+import { Child } from "./child.js";
 import { failedStart, WINDOWS } from "./find.js";
 import type { Job } from "./job.js";
 import { close, hasLibc, openPipe, type Pipe } from "./libc.js";
-import { drain, drainPipe, endsQuickly, feed, type Sink, writerFor } from "./streams.js";
+import { PipeReader, type Reader, StreamReader } from "./readers.js";
+import { feed, type Sink, writerFor } from "./streams.js";
 import type { Encoding, Env, Stdin } from "./types.js";
 
 /** A command that has passed its checks. Nothing about it is looked up again. */
@@ -42,7 +44,10 @@ export function start(
   });
 }
 
-/** Runs a command as part of `job`, with `channels` as its descriptors, and tells how it ended. */
+/**
+ * Runs a command as part of `job`, with `channels` as its descriptors. It settles once the command has exited
+ * and its output is delivered. What the command left running is then the job's to wait for or to end.
+ */
 export async function launch(
   job: Job<Encoding>,
   command: Command,
@@ -62,30 +67,35 @@ export async function launch(
     return outputs.get(channel)!.write;
   };
 
-  let child: Subprocess;
+  let subprocess: Subprocess;
   try {
-    child = start(command, Array.from(channels, connect));
+    subprocess = start(command, Array.from(channels, connect));
   } catch (error) {
-    for (const { read, write } of outputs.values()) [read, write].forEach(close);
+    for (const { read } of outputs.values()) close(read);
     if (input) close(input.write);
     const code = (error as ErrnoException).code ?? "UNKNOWN";
     throw failedStart(command.argv[0]!, command.program, command.cwd, code);
   } finally {
+    for (const { write } of outputs.values()) close(write);
     if (input) close(input.read);
   }
 
-  const ended = job.supervise(child);
+  const readers: Reader[] = [];
+  for (const [sink, { read }] of outputs) readers.push(new PipeReader(read, sink));
+  if (!hasLibc()) {
+    for (const [index, stream] of [subprocess.stdout, subprocess.stderr].entries()) {
+      if (stream instanceof ReadableStream) {
+        readers.push(new StreamReader(stream, channels[index + 1] as Sink));
+      }
+    }
+  }
   const fail = (error: unknown): void => job.fail(error);
-  const writer = input ? writerFor(input) : child.stdin;
+  const writer = input ? writerFor(input) : subprocess.stdin;
   const stopFeeding = typeof writer === "object" && feed(channels[0] as Stdin, writer, fail);
-  const isQuick = outputs.size > 0 && endsQuickly(ended);
-  const drains = isQuick
-    ? Array.from(outputs, ([sink, pipe]) => drainPipe(pipe, sink, ended, isQuick))
-    : [child.stdout, child.stderr].map(async (stream, index) => {
-        if (stream instanceof ReadableStream) await drain(stream, channels[index + 1] as Sink, ended);
-      });
+  const child = new Child(subprocess, readers, fail);
+  job.adopt(child);
+  if (stopFeeding) void child.finished.then(stopFeeding);
 
-  const [exitCode] = await Promise.all([ended, ...drains.map((drained) => drained.catch(fail))]);
-  if (stopFeeding) stopFeeding();
-  return { exitCode, bySignal: child.signalCode !== null };
+  await child.exited;
+  return { exitCode: await subprocess.exited, bySignal: subprocess.signalCode !== null };
 }

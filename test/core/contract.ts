@@ -217,6 +217,14 @@ export function spawnContract(test, spawn) {
     expect(result).toMatchObject({ exitCode: 0, stdout: "done\n" });
   });
 
+  test("what a command leaves can finish, and its output is kept", async () => {
+    const logged = spawn({ cmd: "bash", args: ["-c", "exec > >(tee /dev/null) 2>&1; echo one; echo two"] });
+    expect((await logged).stdout).toBe("one\ntwo\n");
+    const late = await sh("(sleep 0.1; echo late) & echo early");
+    expect(late.stdout).toBe("early\nlate\n");
+    expect(late).not.toHaveProperty("leftovers");
+  });
+
   test("calls at once keep their outputs apart", async () => {
     const numbers = Array.from({ length: 100 }, (_, n) => `${n}`);
     const results = await Promise.all(numbers.map((n) => spawn({ cmd: "printf", args: [n] })));

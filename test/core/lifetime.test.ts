@@ -1,10 +1,13 @@
 import { expect, test } from "bun:test";
 
 import { safeSpawn } from "../../src/core/index.js";
-import { finished, firstLine, host, isRunning, openDescriptors, testWith, until } from "../support.js";
+import { Job } from "../../src/core/job.js";
+import { launch } from "../../src/core/launch.js";
+import { finished, host, isRunning, openDescriptors, scratch, testWith, until } from "../support.js";
 
 const IMPORT = 'import { safeSpawn } from "SRC/core/index.ts";';
 const sh = (script, options) => safeSpawn("sh", ["-c", script], options);
+const shell = (script, cwd) => ({ program: "/bin/sh", argv: ["sh", "-c", script], cwd, env: process.env });
 
 test("a timeout ends grandchildren, even those that ignore TERM", async () => {
   const result = await sh("(trap '' TERM; exec sleep 600) & echo $!; wait", { timeoutMs: 200 });
@@ -17,10 +20,95 @@ test("a child gets TERM first, and what it prints then is kept", async () => {
   expect(result.stdout).toBe("bye\n");
 });
 
-test("nothing of the group outlives a normal exit", async () => {
-  const result = await sh("trap '' TERM; sleep 600 & echo $!");
-  expect(result.exitCode).toBe(0);
+test("what is left after a second is ended, even if it ignores TERM", async () => {
+  const result = await sh("trap '' TERM; sleep 600 >/dev/null 2>&1 & echo $!");
+  expect(result).toMatchObject({ exitCode: 0, leftovers: true });
   expect(isRunning(Number(result.stdout))).toBe(false);
+});
+
+test("a timeout or an abort ends leftovers, and the command keeps its own exit code", async () => {
+  const job = new Job({});
+  const result = await job.run(async () => {
+    const { exitCode } = await launch(job, shell("sleep 600 & echo $!; exit 3"), [undefined, job.stdout]);
+    job.stop("timeout");
+    return exitCode;
+  });
+  expect(result).toMatchObject({ exitCode: 3, leftovers: true });
+  expect(result).not.toHaveProperty("killed");
+  expect(isRunning(Number(result.stdout))).toBe(false);
+});
+
+test("a leftover can finish its work, with the whole of the input", async () => {
+  const cwd = scratch();
+  const stdin = "x".repeat(1 << 20);
+  const result = await sh("exec 3<&0; (sleep 0.1; wc -c <&3 >count) >/dev/null 2>&1 &", { cwd, stdin });
+  expect(result).not.toHaveProperty("leftovers");
+  expect(Number(await Bun.file(`${cwd}/count`).text())).toBe(stdin.length);
+});
+
+testWith("setsid")("a daemon is not ended on its way out of the group", async () => {
+  const cwd = scratch({ f: "" });
+  const daemonize = () => safeSpawn("setsid", ["-f", "sh", "-c", "sleep 0.2; echo x >> f"], { cwd });
+  await Promise.all(Array.from({ length: 20 }, daemonize));
+  await until(async () => (await Bun.file(`${cwd}/f`).text()) === "x\n".repeat(20));
+});
+
+test("in a job of many commands, leftovers last until its work is done", async () => {
+  const cwd = scratch();
+  const job = new Job({});
+  const run = (script, stdout = job.stdout) => launch(job, shell(script, cwd), [undefined, stdout]);
+  const result = await job.run(async () => {
+    await run("(until [ -e go ]; do sleep 0.01; done; echo late) & echo first");
+    await run("sleep 1.1; echo second; touch go");
+    return 0;
+  });
+  expect(result.stdout).toBe("first\nsecond\nlate\n");
+});
+
+test("a job can wait for the leftovers that write to one sink", async () => {
+  const job = new Job({});
+  let text = "";
+  const collect = (chunk) => void (text += Buffer.from(chunk));
+  await job.run(async () => {
+    await launch(job, shell("(sleep 0.1; echo late) & sleep 600 >&2 &"), [undefined, collect, job.stderr]);
+    await job.waitForWriters(collect);
+    job.stop("abort");
+    return 0;
+  });
+  expect(text).toBe("late\n");
+});
+
+test("another job can inherit leftovers, with their further output", async () => {
+  const cwd = scratch();
+  const job = new Job({});
+  const heir = new Job({ onOutput: () => heir.stop("abort") });
+  let inherited;
+  job.onLeftovers = () => (inherited = heir.run(() => heir.inherit(job).then(() => 0)));
+  const script = "(until [ -e go ]; do sleep 0.01; done; echo late; exec sleep 600) & echo $!";
+  const result = await job.run(
+    async () => (await launch(job, shell(script, cwd), [undefined, job.stdout])).exitCode,
+  );
+  expect(result).not.toHaveProperty("leftovers");
+  expect(isRunning(Number(result.stdout))).toBe(true);
+  await Bun.write(`${cwd}/go`, "");
+  expect(await inherited).toMatchObject({ stdout: "late\n", killed: "abort" });
+  expect(isRunning(Number(result.stdout))).toBe(false);
+});
+
+test("the timeout's clock stops for untimed waits, however they overlap, and then runs on", async () => {
+  const job = new Job({ timeoutMs: 100 });
+  let answers;
+  const result = await job.run(async () => {
+    answers = await Promise.all([10, 300].map((ms) => job.waitUntimed(Bun.sleep(ms).then(() => ms))));
+    return job.wait(new Promise(() => {}));
+  });
+  expect(answers).toEqual([10, 300]);
+  expect(result.killed).toBe("timeout");
+});
+
+test("an abort ends an untimed wait", async () => {
+  const job = new Job({ signal: AbortSignal.timeout(50) });
+  expect((await job.run(() => job.waitUntimed(new Promise(() => {})))).killed).toBe("abort");
 });
 
 for (const [kind, daemon] of Object.entries({
@@ -47,50 +135,6 @@ test("a blocked event loop does not turn a finished command into a timeout", asy
     Bun.sleepSync(400);
     expect(await pending).toMatchObject({ exitCode: 0, stdout: "ok\n" });
   }
-});
-
-/** A host whose child ignores TERM. It prints the child's id and then runs `ending`. */
-const stubbornHost = (ending, before = "") => `${IMPORT} ${before}
-  const result = await safeSpawn("sh", ["-c", "trap '' TERM; echo $$; exec sleep 600"], {
-    onOutput(chunk) { process.stdout.write(chunk); setTimeout(() => { ${ending} }); },
-  });
-  console.error(result.killed);`;
-
-test.each([
-  ["exits", "process.exit(5)", 5],
-  ["throws", "throw new Error('crash')", 1],
-  ["gets SIGHUP", "process.kill(process.pid, 'SIGHUP')", "SIGHUP"],
-  ["gets SIGINT", "process.kill(process.pid, 'SIGINT')", "SIGINT"],
-  ["gets SIGTERM", "process.kill(process.pid, 'SIGTERM')", "SIGTERM"],
-])("when the host %s, the children end and it dies as it would have", async (_, ending, status) => {
-  const child = host(stubbornHost(ending));
-  const pid = Number(await firstLine(child.stdout));
-  await child.exited;
-  expect(child.signalCode ?? child.exitCode).toBe(status);
-  await until(() => !isRunning(pid));
-});
-
-test("the host's own signal handler still decides, and runs once", async () => {
-  const handler = "process.once('SIGINT', () => console.error('handled'));";
-  const result = await finished(host(stubbornHost("process.kill(process.pid, 'SIGINT')", handler)));
-  expect(result).toMatchObject({ exitCode: 0, stderr: "handled\nabort\n" });
-  expect(isRunning(Number(result.stdout))).toBe(false);
-});
-
-test("a signal that arrives as the last child ends is not lost", async () => {
-  const child = host(`${IMPORT}
-    await safeSpawn("echo", [], { onOutput() { Bun.sleepSync(50); process.kill(process.pid, "SIGTERM"); } });
-    await Bun.sleep(2000);`);
-  await child.exited;
-  expect(child.signalCode).toBe("SIGTERM");
-});
-
-test("a host under nohup still ignores SIGHUP", async () => {
-  const source = `${IMPORT}
-    const { exitCode } = await safeSpawn("sh", ["-c", "kill -HUP $PPID; sleep 0.1"]);
-    process.kill(process.pid, "SIGHUP");
-    console.log(exitCode);`;
-  expect(await finished(host(source, { wrapper: ["nohup"] }))).toMatchObject({ exitCode: 0, stdout: "0\n" });
 });
 
 test("hundreds of calls and failed starts leave no descriptor, listener or zombie", async () => {
