@@ -1,6 +1,6 @@
 import { readCommand } from "./catalogue/command.js";
 import { wholeCatalogue } from "./catalogue/index.js";
-import type { Capability } from "./decision.js";
+import { CAPABILITIES, type Capability } from "./decision.js";
 import type { Catalogue } from "./entry.js";
 import type { Policy } from "./policy.js";
 
@@ -13,26 +13,43 @@ const MEANINGS: Record<Capability, string> = {
   exec: "run any other program",
 };
 
+const UNBOUNDED =
+  "Programs are not confined: they have the user's own access to files and the network. What follows is checked only for redirects and common programs.";
+const SANDBOXED =
+  "It runs in a sandbox. Outside the workspace, the system and toolchains are read-only and other files are absent. /tmp is private scratch space, and lasts between lines.";
+
+/** What stands behind the check. */
+export type Enforcer = "bubblewrap" | "landlock" | undefined;
+
 /** What a policy allows, in lines that a person or a model can read. */
-export function describePolicy(policy: Policy): string {
-  const { capabilities, roots, hosts, commands, flags, operators } = policy.config;
+export function describePolicy(policy: Policy, enforcer?: Enforcer): string {
+  const { capabilities, roots, hosts, hide = [], commands, flags, operators } = policy.config;
   const line = (label: string, items: readonly string[] = []): string[] =>
     items.length > 0 ? [`${label}: ${items.join(", ")}`] : [];
-  const meaning = ([capability, text]: [string, string]): string => `${capability} (${text})`;
-  const all = Object.entries(MEANINGS);
+  const meanings = (isGranted: boolean): string[] =>
+    CAPABILITIES.filter((each) => policy.grants(each) === isGranted).map(
+      (each) => `${each} (${MEANINGS[each]})`,
+    );
   const isUsable = (prefix: string): boolean => {
     const words = prefix.trim().split(/\s+/);
     return !policy.rules.denial(readCommand(words[0]!, words));
   };
+  const programs = (capability: Capability): string[] =>
+    line(`Programs under ${capability}`, needing(capability, wholeCatalogue()).filter(isUsable));
+
+  // Nothing holds an unknown program to the bounds, so they are not stated as facts.
+  const isUnbounded = policy.grants("exec") && !enforcer;
   return [
-    ...line("Granted", all.filter(([name]) => policy.grants(name as Capability)).map(meaning)),
-    ...line("Not granted", all.filter(([name]) => !policy.grants(name as Capability)).map(meaning)),
-    ...line("Paths must stay inside", roots),
-    ...capabilities.flatMap((each) =>
-      each === "exec" ? [] : line(`Programs under ${each}`, needing(each, wholeCatalogue()).filter(isUsable)),
-    ),
-    ...line("Also allowed", commands?.allow?.filter(isUsable)),
+    ...line("Granted", meanings(true)),
+    ...(isUnbounded ? [UNBOUNDED] : []),
+    ...line(isUnbounded ? "Refused where a command is known to need it" : "Not granted", meanings(false)),
+    ...line(enforcer === "bubblewrap" ? "Workspace" : "Paths must stay inside", roots),
+    ...line("Hidden", [...(policy.grants("env") ? [] : [".env files", "credentials"]), ...hide]),
     ...line("Hosts", policy.grants("network-out") ? hosts : []),
+    ...(enforcer === "bubblewrap" ? [SANDBOXED] : []),
+    // Under exec, the list would only hide that the rest run too.
+    ...(policy.grants("exec") ? [] : capabilities.flatMap(programs)),
+    ...line("Also allowed", commands?.allow?.filter(isUsable)),
     ...line("Forbidden commands", commands?.deny),
     ...line("Forbidden operators", operators?.deny),
     ...line("Flag rules", flags && Object.keys(flags).length > 0 ? [JSON.stringify(flags)] : []),
