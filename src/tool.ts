@@ -70,16 +70,17 @@ export function commandTool(options: ToolOptions = {}): CommandTool {
   const settings = typeof sandbox === "object" ? sandbox : {};
   const policy = given.policy ?? settings.policy ?? definePolicy({ roots: [given.cwd ?? "."] });
   const cwd = resolve(given.cwd ?? (policy.reaches(process.cwd()) ? "." : (policy.config.roots[0] ?? ".")));
-  const lineOptions = { ...withDefaults<RunOptions>(DEFAULTS, given), policy, cwd };
+  const lineOptions = { ...withDefaults<RunOptions>(DEFAULTS, given), policy, cwd, transcript: true };
 
   let ownBox: Sandbox | undefined;
-  let opening: Promise<Session> | undefined;
-  const open = async (): Promise<Session> => {
-    if (!sandbox) return createSession(lineOptions);
-    if ("createSession" in settings) return settings.createSession(lineOptions);
+  const startSandbox = async (): Promise<Session> => {
     ownBox = await createSandbox({ policy, ...settings });
     return ownBox.createSession(lineOptions);
   };
+  /** Absent until a sandbox of the tool's own is starting, and again if that fails. */
+  let opening: Session | Promise<Session> | undefined;
+  if ("createSession" in settings) opening = settings.createSession(lineOptions);
+  else if (!sandbox) opening = createSession(lineOptions);
   const closing = new AbortController();
 
   const run: CommandTool["run"] = async (input, context) => {
@@ -90,10 +91,10 @@ export function commandTool(options: ToolOptions = {}): CommandTool {
     const limitMs = timeout ? Math.min(timeout * 1000, maxTimeoutMs) : timeoutMs;
     const call: ToolContext = context instanceof AbortSignal ? { signal: context } : (context ?? {});
     const signal = AbortSignal.any([closing.signal, given.signal, signalIn(call)].filter((each) => !!each));
-    const session = await (opening ??= open()).catch((error) => {
+    const session = await (opening ??= startSandbox().catch((error) => {
       opening = undefined;
       throw error;
-    });
+    }));
     return session
       .run(command, { signal, timeoutMs: limitMs, approve: call.approve })
       .then((result) => answerTo(result, limitMs, limitMs < maxTimeoutMs))
@@ -101,7 +102,7 @@ export function commandTool(options: ToolOptions = {}): CommandTool {
   };
   const close = async (): Promise<void> => {
     closing.abort();
-    await opening?.catch(() => {});
+    await Promise.allSettled([opening]);
     await ownBox?.close();
   };
 
@@ -112,7 +113,7 @@ export function commandTool(options: ToolOptions = {}): CommandTool {
       `It starts in ${cwd}. There is no terminal.`,
       SYNTAX_SUMMARY,
       "Every command is checked against this policy, which you cannot change. A refusal says why.",
-      describePolicy(policy),
+      describePolicy(policy, sandbox ? "bubblewrap" : undefined),
     ].join("\n"),
     inputSchema: inputSchema(timeoutMs, maxTimeoutMs),
     run,

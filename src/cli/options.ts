@@ -5,10 +5,10 @@ import {
   CAPABILITIES,
   type Capability,
   configFolder,
-  definePolicy,
-  type Policy,
+  Policy,
   POLICY_SHAPE,
   type PolicyConfig,
+  realPath,
   statOf,
 } from "../policy/internal.js";
 import { UsageError } from "./output.js";
@@ -18,7 +18,13 @@ export const text = { type: "string" } as const;
 export const flag = { type: "boolean" } as const;
 
 export const POLICY_OPTIONS = { cap: list, root: list, allow: list, deny: list, env: list, timeout: text };
-const SHARED = { ...POLICY_OPTIONS, policy: text, help: { type: "boolean", short: "h" } } as const;
+const SHARED = {
+  ...POLICY_OPTIONS,
+  hide: list,
+  host: list,
+  policy: text,
+  help: { type: "boolean", short: "h" },
+} as const;
 
 export const SHARED_HELP = `Policy:
   --cap LIST          Capabilities, in place of the default "read": ${CAPABILITIES.join(",")}, or none
@@ -26,12 +32,16 @@ export const SHARED_HELP = `Policy:
   --allow PREFIX      Vouch for a command, such as "npm test" (repeatable)
   --deny PREFIX       Forbid a command (repeatable)
   --env NAME          Pass a variable on to commands (repeatable)
+  --hide GLOB         Hide the content of more files; !GLOB takes one back (repeatable)
+  --host HOST         Narrow network-out to this host, as in example.com or *.example.org:443 (repeatable)
   --policy FILE       Start from this file, not from ~/.config/safespawn/policy.json
   --timeout SECONDS   Stop a line after this long (default: never)
 
 Exit codes: the command's own, 124 for a timeout, 126 for a refusal, 2 for bad usage.`;
 
-type PolicyValues = { [Name in "cap" | "root" | "allow" | "deny" | "env"]?: string[] | undefined };
+type PolicyValues = {
+  [Name in "cap" | "root" | "allow" | "deny" | "env" | "hide" | "host"]?: string[] | undefined;
+};
 
 /** Turns whatever goes wrong in `action` into bad usage. */
 export async function asUsage<Result>(action: () => Result): Promise<Awaited<Result>> {
@@ -59,9 +69,9 @@ export function milliseconds(option: string, seconds = "0"): number {
   return Number(seconds) * 1000 || Infinity;
 }
 
-/** Capabilities and roots replace those of `base`. Rules and variables add to it. */
+/** Capabilities, roots and hosts replace those of `base`. The rest adds to it. */
 export function configFrom(
-  { cap, root, allow = [], deny = [], env = [] }: PolicyValues,
+  { cap, root, host, allow = [], deny = [], env = [], hide }: PolicyValues,
   base: PolicyConfig = {},
 ): PolicyConfig {
   const missing = root?.find((folder) => !statOf(folder)?.isDirectory());
@@ -73,6 +83,8 @@ export function configFrom(
     ...base,
     capabilities: (capabilities as Capability[] | undefined) ?? base.capabilities,
     roots: root ?? base.roots,
+    hosts: host ?? base.hosts,
+    hide: hide ? [...(base.hide ?? []), ...hide] : base.hide,
     env: [...(base.env ?? []), ...env],
     commands: {
       allow: [...(base.commands?.allow ?? []), ...allow],
@@ -89,6 +101,7 @@ export function policyFrom(values: PolicyValues & { policy?: string | undefined 
       path === undefined
         ? {}
         : await (await import("../policy/file.js")).readConfig<PolicyConfig>(path, POLICY_SHAPE);
-    return definePolicy(configFrom(values, base));
+    // Naming the file keeps commands from rewriting it.
+    return new Policy(configFrom(values, base), { file: path && realPath(path) });
   });
 }

@@ -1,5 +1,5 @@
 import { flag, milliseconds, parse, policyFrom, SHARED_HELP, theLine } from "./options.js";
-import { lineRunner } from "./runner.js";
+import { runOnce } from "./runner.js";
 
 const HELP = `Usage: safespawn run [options] '<line>'
 
@@ -20,6 +20,5 @@ export async function main(args: string[]): Promise<number> {
   if (values.help) return (console.log(HELP), 0);
   const line = theLine(positionals);
   const timeoutMs = milliseconds("timeout", values.timeout);
-  const run = await lineRunner({ ...values, policy: await policyFrom(values), timeoutMs, sharesStdin: true });
-  return run(line);
+  return runOnce(line, { ...values, policy: await policyFrom(values), timeoutMs, sharesStdin: true });
 }

@@ -1,10 +1,11 @@
 import { createInterface } from "node:readline";
 
-import { awaitedBy } from "../line/internal.js";
+import { isReady } from "../core/libc.js";
+import { awaitedBy, SIGPIPE_STATUS } from "../line/internal.js";
 import { describePolicy } from "../policy/describe.js";
 import { flag, milliseconds, parse, policyFrom, SHARED_HELP, text } from "./options.js";
 import { complain, UsageError } from "./output.js";
-import { lineRunner } from "./runner.js";
+import { openRunner } from "./runner.js";
 
 const COMMANDS = `At the prompt, type a line in bash syntax, or one of:
   help                Show this
@@ -29,6 +30,9 @@ Examples:
   safespawn shell --cap read,write --time-limit 0
   printf 'cd src\\nls\\n' | safespawn shell`;
 
+/** Whether the reader of this process's output has gone. */
+const isUnread = (): boolean => isReady(1, "fail") || isReady(2, "fail");
+
 export async function main(args: string[]): Promise<number> {
   const { values, positionals } = await parse(args, { prompt: text, "time-limit": text, sandbox: flag });
   if (values.help) return (console.log(HELP), 0);
@@ -38,7 +42,12 @@ export async function main(args: string[]): Promise<number> {
   const timeoutMs = milliseconds("timeout", values.timeout);
   const policy = await policyFrom(values);
   const isTerminal = process.stdin.isTTY === true;
-  const run = await lineRunner({ policy, timeoutMs, sandbox: values.sandbox, sharesStdin: isTerminal });
+  await using runner = await openRunner({
+    policy,
+    timeoutMs,
+    sandbox: values.sandbox,
+    sharesStdin: isTerminal,
+  });
 
   const expiry = AbortSignal.timeout(Math.min(Math.ceil(limitMs), Number.MAX_SAFE_INTEGER));
   const output = process.stdout.isTTY ? process.stdout : process.stderr;
@@ -60,6 +69,8 @@ export async function main(args: string[]): Promise<number> {
     input.setPrompt(unfinished ? "> " : prompt);
     input.prompt();
   };
+  // A reader that has gone is noticed after the line.
+  process.stderr.on("error", () => {});
   input.on("close", () => (isClosed = true));
   // After Ctrl-Z at the prompt, readline stays paused.
   input.on("SIGCONT", () => input.resume());
@@ -78,9 +89,9 @@ export async function main(args: string[]): Promise<number> {
     const lends = isTerminal && !isClosed;
     if (lends) input.pause();
     if (lends) process.stdin.setRawMode(false);
-    const status = await run(line, { signal: expiry }).catch(
-      (error: Error) => (expiry.aborted || complain(error.message), 1),
-    );
+    const status = await runner
+      .run(line, expiry)
+      .catch((error: Error) => (expiry.aborted || complain(error.message), 1));
     if (lends && !isClosed) process.stdin.setRawMode(true);
     return status;
   };
@@ -91,7 +102,7 @@ export async function main(args: string[]): Promise<number> {
   };
   const answers = new Map([
     ["help", () => COMMANDS],
-    ["caps", () => describePolicy(policy)],
+    ["caps", () => describePolicy(policy, runner.enforcer)],
     ["elapsed", elapsed],
   ]);
 
@@ -109,10 +120,15 @@ export async function main(args: string[]): Promise<number> {
     const answer = answers.get(line.trim());
     if (answer) console.log(answer());
     else if (line.trim() !== "") status = await runAtTerminal(line);
-    if (/^\s*exit(\s+\S+)?\s*;?\s*$/.test(line)) break;
+    if (runner.session.hasExited) break;
+    // A line that succeeded printed nothing, so the next one may not need a reader either.
+    if ((answer || status !== 0) && isUnread()) {
+      status = SIGPIPE_STATUS;
+      break;
+    }
     showPrompt();
   }
-  if (unfinished && !expiry.aborted) status = await run(unfinished);
+  if (unfinished && !expiry.aborted) status = await runner.run(unfinished);
   input.close();
   process.stdin.destroy();
   if (!expiry.aborted) return status;

@@ -85,7 +85,20 @@ test("check runs nothing, prints JSON, and lists the policy", async () => {
   expect(existsSync(`${root}/made`)).toBe(false);
   const { stdout, exitCode } = await cli(["check", "--json", "--deny", "ls", "ls"]);
   expect([JSON.parse(stdout).code, exitCode]).toEqual(["command", 126]);
+  expect(JSON.parse((await cli(["check", "--json", "cat $(echo x)"])).stdout)).toEqual({
+    allowed: true,
+    partial: true,
+  });
   expect((await cli(["check", "--list", "--allow", "npm test"])).stdout).toMatch(/git log[^]*npm test/);
+});
+
+test("--hide and --host narrow the policy", async () => {
+  const code = async (...args) => (await cli(["check", "--cap", "read,network-out", ...args])).exitCode;
+  const hosts = ["--host", "example.com", "--host", "*.example.org"];
+  expect([
+    await code(...hosts, "curl https://a.example.org"),
+    await code(...hosts, "curl https://example.net"),
+  ]).toEqual([0, 126]);
 });
 
 test("bad usage is 2, and each subcommand has help with examples", async () => {
@@ -98,6 +111,8 @@ test("bad usage is 2, and each subcommand has help with examples", async () => {
     ["run", "--timeout", "x", "ls"],
     ["run", "--policy", "none.json", "ls"],
     ["run", "--root", "gone", "ls"],
+    ["run", "--host", "http://example.com/a", "ls"],
+    ["mcp", "ls"],
     ["ask"],
     ["serve"],
     ["serve", "ls", "--config"],

@@ -43,6 +43,24 @@ describe.each(CLIENTS)("with a client of %s", (kind) => {
     expect((await mcp.run("ls")).text).toBe("a\nb\n");
   });
 
+  test("the person sees all that will run, and can allow a line or a session", async () => {
+    const cwd = scratch();
+    const questions = [];
+    const scopes = ["line", "always", "once"];
+    const person = ({ message }) => (
+      questions.push(message),
+      { action: "accept", content: { scope: scopes.shift() } }
+    );
+    await using mcp = await connect([], { kind, person, cwd });
+    expect((await mcp.run("mkdir d && echo x >d/f && cp d/f d/g && cat d/g")).text).toBe("x\n");
+    expect(questions).toEqual([expect.stringMatching(/mkdir d[^]*Also refused[^]*d\/f[^]*"cp" needs/)]);
+    for (const name of ["a", "b"]) await mcp.run(`touch ${name}`);
+    expect([questions.length, (await mcp.run("ls")).text]).toEqual([2, "a\nb\nd\n"]);
+    scopes.push("once");
+    expect((await mcp.run("A=1 sh <<'E'\necho $A #\x1b[2K\nE")).text).toBe("1\n");
+    expect(questions[2]).toMatch(/Variables:\n +A=1\nInput:\n +echo \$A #\\x1b\[2K\n/);
+  });
+
   test("cancellation stops the line", async () => {
     const cwd = scratch();
     await using mcp = await connect(["--allow", "sh"], { kind, cwd, person: () => ({ action: "decline" }) });

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 
 import { cliEnvironment, startCli } from "../installed.js";
 import { tree } from "../policy/tree.js";
-import { finished, until } from "../support.js";
+import { finished, testSandboxed, until } from "../support.js";
 
 const { root } = tree();
 
@@ -87,6 +87,35 @@ test("it reads lines from a pipe, which commands do not eat", async () => {
     exitCode: 1,
   });
 });
+
+for (const [it, flags] of [
+  [test, []],
+  [testSandboxed, ["--sandbox"]],
+]) {
+  it(`shell ${flags} ends quietly when its reader goes away`, async () => {
+    for (const line of ["echo a", "cat b.txt", "seq 3 | sort", "help", "echo a >&2", "touch refused"]) {
+      const script = `yes '${line}' | safespawn shell --time-limit 0 ${flags} 2>&1 | head -1; echo \${PIPESTATUS[1]}`;
+      const child = Bun.spawn(["bash", "-c", script], { cwd: root, env: cliEnvironment(), stderr: "pipe" });
+      expect((await finished(child)).stdout).toMatch(/^.+\n141\n$/);
+    }
+  });
+
+  it(`shell ${flags} ends where bash would, and only there`, async () => {
+    for (const line of [
+      "false || exit 3",
+      "if true; then exit 4; fi",
+      "e=exit; $e",
+      "(exit 5)",
+      "exit 6 | cat",
+      "echo exit",
+    ]) {
+      const options = { cwd: root, stdin: Buffer.from(`${line}\necho next $?\n`), stderr: "pipe" };
+      expect(await finished(startCli(["shell", ...flags], options))).toEqual(
+        await finished(Bun.spawn(["bash"], options)),
+      );
+    }
+  });
+}
 
 test("the time limit ends a running line, and a pipe that stays open", async () => {
   for (const text of ["sleep 600\n", ""]) {

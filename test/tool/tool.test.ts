@@ -1,10 +1,11 @@
 import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 
+import { definePolicy } from "../../src/policy/index.js";
 import { createSandbox } from "../../src/sandbox/index.js";
 import { commandTool } from "../../src/tool.js";
 import { MARKER, tree } from "../policy/tree.js";
-import { rejection, scratch, testSandboxed, until, withEnv } from "../support.js";
+import { git, rejection, scratch, testSandboxed, until, withEnv } from "../support.js";
 
 test("run tells a result from a refusal, and execute gives its text", async () => {
   await using tool = commandTool({ cwd: tree().root });
@@ -25,6 +26,14 @@ test("the description follows the policy", () => {
   expect(
     describe({ capabilities: ["read", "write"], commands: { allow: ["npm test"], deny: ["git commit"] } }),
   ).toMatch(/mkdir[^]*npm test[^]*Forbidden commands: git commit/);
+});
+
+test("the description states as facts only the bounds that something enforces", () => {
+  const policy = tree().policy({ capabilities: ["read", "exec"] });
+  const [open, confined] = [false, true].map((sandbox) => commandTool({ policy, sandbox }).description);
+  expect(open).toContain("not confined");
+  expect(open).not.toMatch(/Not granted|sandbox|scratch/);
+  expect(confined).toMatch(/Not granted: .*network-out[^]*sandbox.*\/tmp/);
 });
 
 test("the model's input cannot widen the policy, and bad input is named", async () => {
@@ -79,6 +88,41 @@ for (const [it, sandbox] of [
   [test, false],
   [testSandboxed, true],
 ]) {
+  it(`output reads in order and clean, with sandbox: ${sandbox}`, async () => {
+    const policy = tree().policy({ capabilities: ["read", "exec"] });
+    await using tool = commandTool({ policy, sandbox, maxOutputBytes: 200 });
+    const run = (command) => tool.execute({ command });
+    expect(await run("echo 1; sh -c 'echo 2 >&2; echo 3; echo 4 >&2'; echo 5 >&2; echo 6")).toBe(
+      "1\n2\n3\n4\n5\n6\n",
+    );
+    expect(await run(String.raw`printf '\r\033[32m%s\033[0m' $(seq 2000) >&2; printf '\ndone'`)).toBe(
+      "2000\ndone",
+    );
+    expect(await run("echo a; head -c 3000000 /dev/urandom; echo b")).toMatch(
+      /^a\n\[binary output: \d{7} bytes.*\]\n.*b\n$/,
+    );
+  });
+
+  it(`git waits for no editor, with sandbox: ${sandbox}`, async () => {
+    const root = scratch({ f: "0\n" });
+    git(
+      root,
+      "init -q -b main",
+      "config user.name T",
+      "config user.email t@example.com",
+      "add f",
+      "commit -qm first",
+    );
+    const policy = definePolicy({ roots: [root], capabilities: ["read", "write", "exec"] });
+    await using tool = commandTool({ policy, sandbox });
+    const text = await tool.execute({
+      command: `git branch other; echo 1 >f; git commit -qam one; git switch -q other; echo 2 >f; git commit -qam two
+        git rebase main; echo 3 >f; git add f; git rebase --continue`,
+    });
+    expect(text).toContain("Successfully rebased");
+    expect(git(root, "log --format=%s")).toBe("two\none\nfirst\n");
+  });
+
   it(`close stops the running line and those behind it, with sandbox: ${sandbox}`, async () => {
     const { root, policy } = tree();
     const tool = commandTool({ policy: policy({ capabilities: ["read", "write"] }), sandbox });
