@@ -1,6 +1,6 @@
 // The `hosts` list, which narrows `network-out`. The check and the sandbox's proxy both go by it.
 import { flaw, type Shape } from "../core/shape.js";
-import { type Refusal, refusal, type Remedy } from "./decision.js";
+import type { refusal } from "./decision.js";
 
 export interface Endpoint {
   /** In one spelling: a lowercase ASCII name, a dotted IPv4 address, or an IPv6 address in brackets. */
@@ -65,13 +65,13 @@ export class Hosts {
     );
   }
 
-  /** Why `endpoint` may not be reached, with the entry that would allow it. */
-  refusal(endpoint: Endpoint): Refusal {
+  /** Why `endpoint` may not be reached, as the arguments of a refusal. Its remedy is the entry that would allow it. */
+  objection(endpoint: Endpoint): Parameters<typeof refusal> {
     const isWebPort = endpoint.port === 80 || endpoint.port === 443;
     // An address is often a machine with other services, so the remedy opens only the one port.
     const host = isWebPort && !isAddress(endpoint.host) ? endpoint.host : showEndpoint(endpoint);
     const listed = this.entries.join(", ") || "none";
     const predicate = `is not among the hosts that may be reached (${listed}); add it to the policy's hosts`;
-    return refusal("capability", host, predicate, { host } as Remedy);
+    return ["capability", host, predicate, { host }];
   }
 }
