@@ -92,13 +92,13 @@ test("check runs nothing, prints JSON, and lists the policy", async () => {
   expect((await cli(["check", "--list", "--allow", "npm test"])).stdout).toMatch(/git log[^]*npm test/);
 });
 
-test("--hide and --host narrow the policy", async () => {
-  const code = async (...args) => (await cli(["check", "--cap", "read,network-out", ...args])).exitCode;
-  const hosts = ["--host", "example.com", "--host", "*.example.org"];
-  expect([
-    await code(...hosts, "curl https://a.example.org"),
-    await code(...hosts, "curl https://example.net"),
-  ]).toEqual([0, 126]);
+test("--hide adds to the file's patterns, and --host replaces its hosts", async () => {
+  const file = `${scratch({ "p.json": '{ "hide": ["*.pem"], "hosts": ["example.com"] }' })}/p.json`;
+  const args = ["--policy", file, "--hide", "!.env", "--host", "*.example.org", "--host", "example.net:443"];
+  expect(JSON.parse((await cli(["check", "--list", "--json", ...args])).stdout)).toMatchObject({
+    hide: ["*.pem", "!.env"],
+    hosts: ["*.example.org", "example.net:443"],
+  });
 });
 
 test("bad usage is 2, and each subcommand has help with examples", async () => {
