@@ -11,6 +11,7 @@ import {
   realPath,
   statOf,
 } from "../policy/internal.js";
+import type { SandboxOptions } from "../sandbox/index.js";
 import { UsageError } from "./output.js";
 
 const list = { type: "string", multiple: true } as const;
@@ -38,6 +39,16 @@ export const SHARED_HELP = `Policy:
   --timeout SECONDS   Stop a line after this long (default: never)
 
 Exit codes: the command's own, 124 for a timeout, 126 for a refusal, 2 for bad usage.`;
+
+export const SANDBOX_OPTIONS = { sandbox: flag, "no-sandbox": flag, "read-only": list, port: list };
+
+export const SANDBOX_HELP = `Sandbox (Linux):
+  --sandbox           Have the kernel enforce the policy, or fail. With exec it needs bubblewrap
+  --read-only DIR     With --sandbox, one more folder for programs to read (repeatable)
+  --port N            With --sandbox and network-in, a port to reach from outside (repeatable)
+  --no-sandbox        Run on the check alone, even where Landlock is the default`;
+
+type SandboxValues = ReturnType<typeof parseArgs<{ options: typeof SANDBOX_OPTIONS }>>["values"];
 
 type PolicyValues = {
   [Name in "cap" | "root" | "allow" | "deny" | "env" | "hide" | "host"]?: string[] | undefined;
@@ -104,4 +115,17 @@ export function policyFrom(values: PolicyValues & { policy?: string | undefined 
     // Naming the file keeps commands from rewriting it.
     return new Policy(configFrom(values, base), { file: path && realPath(path) });
   });
+}
+
+/** The `sandbox` option, as `commandTool` takes it. */
+export function sandboxFrom(values: SandboxValues): SandboxOptions | false | undefined {
+  const { sandbox, "no-sandbox": isOff, "read-only": readOnly, port } = values;
+  if (sandbox && isOff) throw new UsageError("give --sandbox or --no-sandbox, not both");
+  if (!sandbox) {
+    if (readOnly ?? port) throw new UsageError(`--${readOnly ? "read-only" : "port"} needs --sandbox`);
+    return isOff ? false : undefined;
+  }
+  const wrong = port?.find((text) => !/^\d+$/.test(text));
+  if (wrong !== undefined) throw new UsageError(`--port takes a number, not "${wrong}"`);
+  return { readOnly, ...(port && { ports: port.map(Number) }) };
 }

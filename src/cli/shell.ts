@@ -3,7 +3,16 @@ import { createInterface } from "node:readline";
 import { isReady } from "../core/libc.js";
 import { awaitedBy, SIGPIPE_STATUS } from "../line/internal.js";
 import { describePolicy } from "../policy/describe.js";
-import { flag, milliseconds, parse, policyFrom, SHARED_HELP, text } from "./options.js";
+import {
+  milliseconds,
+  parse,
+  policyFrom,
+  SANDBOX_HELP,
+  SANDBOX_OPTIONS,
+  sandboxFrom,
+  SHARED_HELP,
+  text,
+} from "./options.js";
 import { complain, UsageError } from "./output.js";
 import { openRunner } from "./runner.js";
 
@@ -20,9 +29,10 @@ It also reads lines from a pipe.
 
   --prompt TEXT       Default: "safespawn> "
   --time-limit SECONDS  End the shell after this long, with 124 (default: 300; 0 for never)
-  --sandbox           Have the kernel enforce the policy too (Linux, bubblewrap)
 
 ${COMMANDS}
+
+${SANDBOX_HELP}
 
 ${SHARED_HELP}
 
@@ -34,7 +44,7 @@ Examples:
 const isUnread = (): boolean => isReady(1, "fail") || isReady(2, "fail");
 
 export async function main(args: string[]): Promise<number> {
-  const { values, positionals } = await parse(args, { prompt: text, "time-limit": text, sandbox: flag });
+  const { values, positionals } = await parse(args, { prompt: text, "time-limit": text, ...SANDBOX_OPTIONS });
   if (values.help) return (console.log(HELP), 0);
   if (positionals.length > 0) throw new UsageError("shell takes no line; for that, use run");
   const { prompt = "safespawn> " } = values;
@@ -45,7 +55,7 @@ export async function main(args: string[]): Promise<number> {
   await using runner = await openRunner({
     policy,
     timeoutMs,
-    sandbox: values.sandbox,
+    sandbox: sandboxFrom(values),
     sharesStdin: isTerminal,
   });
 

@@ -36,6 +36,7 @@ testSandboxed("--sandbox confines what exec allows", async () => {
   const args = ["--cap", "read,exec", "sh -c 'cat leak'"];
   expect((await cli(["run", ...args])).stdout).toContain(MARKER);
   expect(await cli(["run", "--sandbox", ...args])).toMatchObject({ stdout: "", exitCode: 1 });
+  expect((await cli(["run", "--sandbox", "--read-only", "..", ...args])).stdout).toContain(MARKER);
   expect((await cli(["shell", "--sandbox"], { stdin: Buffer.from("cd sub\nls *.py\n") })).stdout).toBe(
     "c.py\n",
   );
@@ -113,6 +114,9 @@ test("bad usage is 2, and each subcommand has help with examples", async () => {
     ["run", "--root", "gone", "ls"],
     ["run", "--host", "http://example.com/a", "ls"],
     ["mcp", "ls"],
+    ["run", "--read-only", ".", "ls"],
+    ["run", "--sandbox", "--no-sandbox", "ls"],
+    ["run", "--sandbox", "--port", "x", "ls"],
     ["ask"],
     ["serve"],
     ["serve", "ls", "--config"],
