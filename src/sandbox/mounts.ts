@@ -14,7 +14,8 @@ import {
   statOf,
 } from "../policy/internal.js";
 import { SandboxError } from "./errors.js";
-import { ownFiles, SYSTEM, toolchainsFor } from "./toolchains.js";
+import { helperCommand } from "./helper-command.js";
+import { systemPaths, toolchainsFor } from "./toolchains.js";
 
 export interface Mount {
   kind: "--ro-bind" | "--bind" | "--tmpfs" | "--proc" | "--dev";
@@ -25,6 +26,7 @@ export interface Mount {
 
 export function mountsFor(policy: Policy, readOnly: readonly string[]): Mount[] {
   const home = realPath(homeFolder()) ?? "/";
+  const SYSTEM = systemPaths();
   const mounts: Mount[] = [
     { kind: "--proc", target: "/proc" },
     { kind: "--dev", target: "/dev" },
@@ -56,7 +58,7 @@ export function mountsFor(policy: Policy, readOnly: readonly string[]): Mount[] 
     if (!statOf(path)) throw new SandboxError(`The readOnly folder ${path} does not exist`);
     bind("--ro-bind", path);
   }
-  for (const path of ownFiles()) bind("--ro-bind", path);
+  for (const path of helperCommand().files) bind("--ro-bind", path);
 
   for (const repository of policy.config.roots.flatMap(repositoriesAt)) {
     const { top, gitDir, commonDir } = repository;

@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 
 import {
+  configFolder,
   expandHome,
   homeFolder,
   pointsBack,
@@ -12,9 +13,10 @@ import {
   statOf,
 } from "../policy/internal.js";
 import { SandboxError } from "./errors.js";
+import { hasHelper, helperCommand } from "./helper-command.js";
 import { DEFAULT_SCRATCH_BYTES, type SandboxLimits } from "./limits.js";
 import { linksOn } from "./links.js";
-import { ownFiles, SYSTEM, toolchainsFor } from "./toolchains.js";
+import { systemPaths, toolchainsFor } from "./toolchains.js";
 
 export interface PlanOptions {
   /** More files and folders to read. They are not roots. */
@@ -41,6 +43,8 @@ export interface Files {
   scratch: string[];
   /** The links through which those places were named, each with its text. */
   links: Record<string, string>;
+  /** Besides the usual ones: the policy's file, this package, and the user's settings where HOME is in a root. */
+  protect: string[];
 }
 
 export interface Network {
@@ -66,15 +70,33 @@ function filesFor(policy: Policy, readOnly: readonly string[]): Files {
     const kind = roots.includes(path) ? "root" : "readOnly path";
     if (!statOf(path)) throw new SandboxError(`The ${kind} ${path} does not exist, so it cannot be mounted`);
   }
-  const named = [...SYSTEM, ...toolchainsFor(policy), ...ownFiles(), ...asked].filter(statOf);
+  const own = hasHelper() ? helperCommand().files : [];
+  const named = [...systemPaths(), ...toolchainsFor(policy), ...own, ...asked].filter(statOf);
   const scratch = ["/tmp", homeFolder()];
   return {
     workspace: [...new Set([...roots, ...roots.flatMap((root) => gitDataOf(root, policy))])],
     isWritable: policy.grants("write"),
     readOnly: resolved(named),
     scratch: resolved(scratch).filter((path) => path !== "/" && !policy.reaches(path)),
-    links: Object.fromEntries([...named, ...scratch].flatMap(linksOn)),
+    links: Object.fromEntries([...named, ...scratch, ...rootNames(policy)].flatMap(linksOn)),
+    protect: [...own, ...settingsFiles(policy)],
   };
+}
+
+/** The shell's name for the current folder may be another way to a root. */
+function rootNames(policy: Policy): string[] {
+  const current = resolve(process.env["PWD"] ?? "/");
+  return [...policy.rootNames, ...(policy.reaches(realPath(current) ?? "") ? [current] : [])];
+}
+
+function settingsFiles(policy: Policy): string[] {
+  const { file } = policy.surroundings;
+  const settings = [
+    `${homeFolder()}/.gitconfig`,
+    `${configFolder()}/git/config`,
+    `${configFolder()}/safespawn`,
+  ];
+  return file === undefined ? settings : [file, ...settings];
 }
 
 const resolved = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => realPath(path) ?? []))];
@@ -90,7 +112,7 @@ function networkFor(policy: Policy, ports: readonly number[]): Network {
   if (ports.length > 0 && !policy.grants("network-in")) {
     throw new TypeError('Option "ports" needs the "network-in" capability');
   }
-  const { hosts } = policy.config as { hosts?: readonly string[] };
+  const { hosts } = policy.config;
   if (!policy.grants("network-out")) return { kind: "private", hosts: [], ports };
   return { kind: hosts ? "proxied" : "shared", hosts: hosts ?? [], ports };
 }

@@ -1,0 +1,123 @@
+// The keeper: a process outside the sandboxes, which may mount inside them. It keeps the workspace's protected files
+// read-only and its hidden ones covered, while commands run and the user changes files.
+import { type FSWatcher, readFileSync, watch } from "node:fs";
+import { dirname, join } from "node:path";
+
+import { definePolicy, type PolicyConfig, statOf } from "../../policy/internal.js";
+import { amongMountsOf, pin } from "./kernel.js";
+import { type Brief, type Guard, Protection } from "./protection.js";
+
+export interface Inmate {
+  /** The first process of a sandbox. */
+  pid: number;
+  trustsGit: boolean;
+}
+
+export interface Opening extends Brief {
+  config: PolicyConfig;
+  inotify: number | undefined;
+  /** A file whose first byte the host keeps at 1 while something may be running inside. */
+  busyFile: number;
+}
+
+export interface Request {
+  opening?: Opening;
+  mayBeSandbox: boolean;
+  inmates: Inmate[];
+}
+
+export type Reply = { notices: string[]; isRestless: boolean } | { error: string };
+
+/** The file, or the sandbox, went away or changed its kind meanwhile. The next sweep sees what is there. */
+const OVERTAKEN = ["ENOENT", "ENOTDIR", "EISDIR", "ELOOP", "ESRCH"];
+
+let opening: Opening;
+let protection: Protection;
+let inmates: Inmate[] = [];
+let work: Promise<unknown> = Promise.resolve();
+const mounted = new Map<number, WeakSet<Guard>>();
+const watchers = new Map<string, FSWatcher>();
+
+function unlessOvertaken(action: () => void): void {
+  try {
+    action();
+  } catch (error) {
+    if (!OVERTAKEN.includes((error as ErrnoException).code!)) throw error;
+  }
+}
+
+function mount({ pid, trustsGit }: Inmate, guards: [string, Guard][]): void {
+  const due = guards.filter(([, { isForGit }]) => !(isForGit && trustsGit));
+  if (due.length === 0) return;
+  // Folders go before what they hold.
+  due.sort(([a], [b]) => a.length - b.length);
+  unlessOvertaken(() =>
+    amongMountsOf(pid, () => {
+      for (const [path, guard] of due) unlessOvertaken(() => pin(path, guard));
+    }),
+  );
+}
+
+/** A mount is lost when the host replaces its file, as git and editors do. This puts it back without waiting for a call. */
+function watchFolders(): void {
+  const folders = new Set(Array.from(protection.guards.keys(), (path) => dirname(path)));
+  for (const [folder, watcher] of watchers) {
+    if (folders.has(folder)) continue;
+    watcher.close();
+    watchers.delete(folder);
+  }
+  for (const folder of folders.difference(watchers)) {
+    const remount = (_: string, name: string | null): void => {
+      const path = join(folder, name ?? "");
+      const guard = protection.guards.get(path);
+      try {
+        if (guard) for (const inmate of inmates) mount(inmate, [[path, guard]]);
+      } catch {
+        // The next sweep tries again, and can report it.
+      }
+    };
+    try {
+      watchers.set(
+        folder,
+        watch(folder, remount).on("error", () => {}),
+      );
+    } catch {
+      // The system is out of watches, and the next sweep does it.
+    }
+  }
+}
+
+async function serve(request: Request): Promise<Reply> {
+  if (request.opening) {
+    opening = request.opening;
+    const { hidden } = definePolicy(opening.config);
+    protection = new Protection(opening, opening.inotify, (path) => hidden.has(path));
+  }
+  inmates = request.inmates;
+  const notices = await protection.sweep(request.mayBeSandbox);
+  watchFolders();
+  const before = new Map(mounted);
+  mounted.clear();
+  for (const inmate of inmates) {
+    const done = before.get(inmate.pid) ?? new WeakSet();
+    const due = [...protection.guards].filter(([, guard]) => !done.has(guard));
+    mount(inmate, due);
+    for (const [, guard] of due) done.add(guard);
+    mounted.set(inmate.pid, done);
+  }
+  return { notices, isRestless: protection.isRestless };
+}
+
+/** The host has closed the sandbox, or died. What ran last may have left something. */
+async function finish(): Promise<void> {
+  if (!protection || readFileSync(`/proc/self/fd/${opening.busyFile}`)[0] !== 1) return;
+  const isAlive = ({ pid }: Inmate): unknown => statOf(`/proc/${pid}/root`);
+  for (let tries = 0; tries < 200 && inmates.some(isAlive); tries++) await Bun.sleep(10);
+  await protection.sweep(true);
+}
+
+process.on("message", (request: Request) => {
+  const fail = (error: Error): Reply => ({ error: error.message });
+  work = work.then(async () => process.send!(await serve(request).catch(fail), undefined, {}, () => {}));
+});
+process.on("disconnect", () => void work.then(finish).finally(() => process.exit()));

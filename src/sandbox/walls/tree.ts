@@ -1,0 +1,109 @@
+// Walks the workspace once, and from then on tells which names in it came or went, at a cost that follows the changes.
+import { type Dirent, lstatSync, type Stats } from "node:fs";
+
+import { readInto } from "../../core/libc.js";
+import { listFolder } from "../../policy/internal.js";
+import { kernel } from "./kernel.js";
+
+const [IN_MOVED, IN_CREATE, IN_DELETE, IN_Q_OVERFLOW, IN_IGNORED] = [0xc0, 0x100, 0x200, 0x4000, 0x8000];
+const [IN_ONLYDIR, IN_DONT_FOLLOW] = [0x1000000, 0x2000000];
+const WATCHED = IN_MOVED | IN_CREATE | IN_DELETE | IN_ONLYDIR | IN_DONT_FOLLOW;
+const EVENT_HEADER_BYTES = 16;
+/** File times come from a coarse clock, so a folder changed this lately may change again and keep its time. */
+const CLOCK_STEP_MS = 20;
+/** A sandbox has its own. */
+const VIRTUAL = new Set(["/proc", "/sys", "/dev", "/run"]);
+
+export type Visitor = (path: string, name: string, entry: Dirent | Stats) => void;
+
+export function entryAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+export class Tree {
+  readonly #tops: readonly string[];
+  readonly #inotify: number | undefined;
+  readonly #visit: Visitor;
+  readonly #watched = new Map<number, string>();
+  /** The folders past the system's limit on watches, each with the time of its last change. */
+  readonly #polled = new Map<string, number>();
+  #isUnknown = true;
+
+  constructor(tops: readonly string[], inotify: number | undefined, visit: Visitor) {
+    [this.#tops, this.#inotify, this.#visit] = [tops, inotify, visit];
+  }
+
+  /** Whether there can be changes that the inotify descriptor does not announce. */
+  get needsPolling(): boolean {
+    return this.#polled.size > 0;
+  }
+
+  /** Visits what has appeared since the last time, which at first is everything. */
+  update(): void {
+    const named = this.#readEvents();
+    if (this.#isUnknown) {
+      this.#isUnknown = false;
+      return this.#walk([...this.#tops]);
+    }
+    const folders = [];
+    for (const path of named) {
+      const entry = entryAt(path);
+      const name = path.slice(path.lastIndexOf("/") + 1);
+      if (entry) this.#visit(path, name, entry);
+      if (entry?.isDirectory()) folders.push(path);
+    }
+    for (const [folder, changedAt] of this.#polled) {
+      const entry = entryAt(folder);
+      if (!entry?.isDirectory()) this.#polled.delete(folder);
+      else if (entry.ctimeMs !== changedAt) folders.push(folder);
+    }
+    this.#walk(folders);
+  }
+
+  #walk(folders: string[]): void {
+    for (let folder; (folder = folders.pop()) !== undefined;) {
+      if (VIRTUAL.has(folder)) continue;
+      // The watch comes first, so that nothing falls between it and the listing.
+      this.#watch(folder);
+      const prefix = folder === "/" ? "/" : `${folder}/`;
+      for (const entry of listFolder(folder)) {
+        const path = prefix + entry.name;
+        this.#visit(path, entry.name, entry);
+        if (!entry.isDirectory()) continue;
+        if (!this.#polled.has(path) || this.#polled.get(path) !== entryAt(path)?.ctimeMs) folders.push(path);
+      }
+    }
+  }
+
+  #watch(folder: string): void {
+    try {
+      this.#watched.set(kernel("inotify_add_watch", this.#inotify ?? -1, folder, WATCHED), folder);
+      this.#polled.delete(folder);
+    } catch (error) {
+      if (!["ENOSPC", "EBADF"].includes((error as ErrnoException).code!)) return;
+      const changedAt = entryAt(folder)?.ctimeMs ?? NaN;
+      this.#polled.set(folder, Date.now() - changedAt > CLOCK_STEP_MS ? changedAt : NaN);
+    }
+  }
+
+  #readEvents(): Set<string> {
+    const paths = new Set<string>();
+    const events = Buffer.allocUnsafe(1 << 16);
+    for (let size; (size = readInto(this.#inotify ?? -1, events)) > 0;) {
+      for (let start = 0, end; start < size; start = end) {
+        const [watch, mask] = [events.readInt32LE(start), events.readUInt32LE(start + 4)];
+        end = start + EVENT_HEADER_BYTES + events.readUInt32LE(start + 12);
+        const [name] = events.toString("utf8", start + EVENT_HEADER_BYTES, end).split("\0", 1);
+        const folder = this.#watched.get(watch);
+        if (mask & IN_Q_OVERFLOW) this.#isUnknown = true;
+        else if (mask & IN_IGNORED) this.#watched.delete(watch);
+        else if (folder && name) paths.add(folder === "/" ? `/${name}` : `${folder}/${name}`);
+      }
+    }
+    return paths;
+  }
+}
