@@ -1,7 +1,7 @@
 import type { SpawnResult } from "../core/types.js";
 import type { RunOptions } from "./options.js";
 import { runLine } from "./run/line.js";
-import { type Session, sessionOn } from "./session.js";
+import { runOnce, type Session, sessionOn } from "./session.js";
 
 export { type Decision, PolicyError, type Refusal } from "../policy/internal.js";
 export { checkLine } from "./check.js";
@@ -11,7 +11,7 @@ export type { Session };
 
 /** Runs a line of bash syntax, with no bash. A refusal is a `PolicyError`. */
 export async function safeRun(line: string, options: RunOptions = {}): Promise<SpawnResult> {
-  return createSession(options).run(line);
+  return runOnce(runLine, line, options);
 }
 
 /** The folder, the variables and `$?` last from one line to the next. */

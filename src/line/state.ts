@@ -11,6 +11,10 @@ interface Variable {
 
 /** What lasts from one line of a session to the next. It is plain data, so it can cross into a sandbox. */
 export interface State {
+  /** Names the session to the process that holds its jobs, and is its `$$`. */
+  id: number;
+  /** That process has jobs for it, or news of some. */
+  hasJobs: boolean;
   /** Resolved. */
   cwd: string;
   /** The folder as `cd` was given it, links and all. */
@@ -24,10 +28,14 @@ export interface State {
 
 const VARIABLE = objectOf<Variable>({ value: STRING, isExported: required(FLAG) });
 
+const WHOLE = required(shape<number>("a whole number", Number.isInteger));
+
 export const STATE = objectOf<State>({
+  id: WHOLE,
+  hasJobs: required(FLAG),
   cwd: required(STRING),
   logicalCwd: required(STRING),
-  status: required(shape("a whole number", Number.isInteger)),
+  status: WHOLE,
   variables: required(
     listOf(
       shape("a variable", (pair) => Array.isArray(pair) && fits(pair[0], STRING) && fits(pair[1], VARIABLE)),
@@ -36,16 +44,27 @@ export const STATE = objectOf<State>({
   hasExited: required(FLAG),
 });
 
-export const stateAt = (cwd: string): State => ({
-  cwd,
-  logicalCwd: cwd,
-  status: 0,
-  variables: [
-    ["PWD", { value: cwd, isExported: true }],
-    ["OLDPWD", { isExported: true }],
-  ],
-  hasExited: false,
-});
+/** Above every process id, so that a signal for `$$` can reach no process, least of all the host. */
+let lastId = 2 ** 22 + Math.floor(Math.random() * 2 ** 30);
+
+export function stateAt(cwd: string): State {
+  const state: State = {
+    id: ++lastId,
+    hasJobs: false,
+    cwd,
+    logicalCwd: cwd,
+    status: 0,
+    variables: [],
+    hasExited: false,
+  };
+  moveTo(state, cwd);
+  return state;
+}
+
+export function moveTo(state: State, cwd: string): void {
+  state.cwd = state.logicalCwd = cwd;
+  state.variables.push(["PWD", { value: cwd, isExported: true }], ["OLDPWD", { isExported: true }]);
+}
 
 /** What the check pass and a running shell both have, so that a built-in is written once for the two. */
 export interface Place {

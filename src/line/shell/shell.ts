@@ -69,7 +69,7 @@ export class Shell implements Place {
     this.status = status;
   }
 
-  get state(): State {
+  get state(): Omit<State, "id" | "hasJobs"> {
     return {
       cwd: this.cwd,
       logicalCwd: this.logicalCwd,
