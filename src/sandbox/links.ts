@@ -1,11 +1,17 @@
-import { lstatSync, readlinkSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 
-import { statOf } from "../policy/internal.js";
+export interface Route {
+  /** The resolved path. */
+  end: string;
+  /** The links that the kernel follows on the way, each with its text. */
+  links: [path: string, text: string][];
+}
 
-/** The links that the kernel follows along an absolute path, each with its text. None if it leads nowhere. */
-export function linksOn(path: string): [path: string, text: string][] {
-  const links: [string, string][] = [];
+/** Follows an absolute path. Undefined if it leads nowhere. */
+export function routeOf(path: string): Route | undefined {
+  if (!existsSync(path)) return undefined;
+  const links: Route["links"] = [];
   const follow = (from: string, steps: string): string =>
     steps.split("/").reduce(step, steps.startsWith("/") ? "/" : from);
   const step = (folder: string, name: string): string => {
@@ -15,6 +21,5 @@ export function linksOn(path: string): [path: string, text: string][] {
     links.push([next, text]);
     return follow(folder, text);
   };
-  if (statOf(path)) follow("/", path);
-  return links;
+  return { end: realpathSync.native(path) === path ? path : follow("/", path), links };
 }

@@ -51,7 +51,7 @@ export function mountsFor(policy: Policy, readOnly: readonly string[]): Mount[] 
   }
   for (const path of SYSTEM) bind("--ro-bind", path);
 
-  for (const folder of new Set(toolchainsFor(policy))) {
+  for (const folder of new Set(toolchainsFor(policy).map(({ end }) => end))) {
     if (!SYSTEM.some((path) => isInside(folder, path))) bind("--ro-bind", folder);
   }
   for (const path of readOnly) {

@@ -15,7 +15,7 @@ import {
 import { SandboxError } from "./errors.js";
 import { hasHelper, helperCommand } from "./helper-command.js";
 import { DEFAULT_SCRATCH_BYTES, type SandboxLimits } from "./limits.js";
-import { linksOn } from "./links.js";
+import { routeOf } from "./links.js";
 import { systemPaths, toolchainsFor } from "./toolchains.js";
 
 export interface PlanOptions {
@@ -71,14 +71,18 @@ function filesFor(policy: Policy, readOnly: readonly string[]): Files {
     if (!statOf(path)) throw new SandboxError(`The ${kind} ${path} does not exist, so it cannot be mounted`);
   }
   const own = hasHelper() ? helperCommand().files : [];
-  const named = [...systemPaths(), ...toolchainsFor(policy), ...own, ...asked].filter(statOf);
+  const shown = [...systemPaths(), ...own, ...asked].flatMap((path) => routeOf(path) ?? []);
+  shown.push(...toolchainsFor(policy));
   const scratch = ["/tmp", homeFolder()];
+  const others = [...scratch, ...rootNames(policy)].flatMap((path) => routeOf(path) ?? []);
   return {
     workspace: [...new Set([...roots, ...roots.flatMap((root) => gitDataOf(root, policy))])],
     isWritable: policy.grants("write"),
-    readOnly: resolved(named),
-    scratch: resolved(scratch).filter((path) => path !== "/" && !policy.reaches(path)),
-    links: Object.fromEntries([...named, ...scratch, ...rootNames(policy)].flatMap(linksOn)),
+    readOnly: [...new Set(shown.map(({ end }) => end))],
+    scratch: [...new Set(scratch.map((path) => realPath(path) ?? "/"))].filter(
+      (path) => path !== "/" && !policy.reaches(path),
+    ),
+    links: Object.fromEntries([...shown, ...others].flatMap(({ links }) => links)),
     protect: [...own, ...settingsFiles(policy)],
   };
 }
@@ -98,8 +102,6 @@ function settingsFiles(policy: Policy): string[] {
   ];
   return file === undefined ? settings : [file, ...settings];
 }
-
-const resolved = (paths: string[]): string[] => [...new Set(paths.flatMap((path) => realPath(path) ?? []))];
 
 /** A forged `.git` file could name any folder, so the folder must name the root in turn. */
 const gitDataOf = (root: string, policy: Policy): string[] =>

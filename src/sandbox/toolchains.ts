@@ -1,8 +1,9 @@
 // What programs need in view to run at all. It names the parts of an installation, since credentials often lie beside them.
-import { closeSync, openSync, readlinkSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readlinkSync, readSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 
-import { homeFolder, isInside, listFolder, type Policy, realPath, statOf } from "../policy/internal.js";
+import { homeFolder, isInside, listFolder, type Policy, realPath } from "../policy/internal.js";
+import { type Route, routeOf } from "./links.js";
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 const under = (folder: string, names: readonly string[]): string[] =>
@@ -27,6 +28,9 @@ const PARTS = words("lib lib64 libexec include share pyvenv.cfg");
 const INSTALLATION_MARKS = words("lib/modules pkg/tool conda-meta Cellar packages/flutter");
 const NOT_CODE = /^(\..*|etc|var|envs|pkgs)$/;
 
+/** The folder of a program that has no `bin`, where its place shows that it was installed there. */
+const INSTALLATION = /^(.*?\/node_modules|\/opt\/[^/]+|.*\/\.local\/(share|opt|lib)\/[^/]+)\//;
+
 /** Where managers keep the toolchains that their launchers pick from, under HOME. */
 const STORES = words(`.rustup .volta .tool-versions .nvm/versions .sdkman/candidates .elan/toolchains .juliaup
   .local/share/uv/python .cache/ms-playwright .cache/puppeteer`);
@@ -50,50 +54,61 @@ export function toolchainVariables(): Record<string, string> {
 
 const isSystem = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => isInside(path, folder));
 
-/** Paths as they are named, links and all. Nothing in a root is followed, since a command may have put it there. */
-export function toolchainsFor(policy: Policy): string[] {
+/** Nothing is followed through a root, where a command may have put a link. */
+export function toolchainsFor(policy: Policy): Route[] {
   const home = realPath(homeFolder()) ?? "/";
   const secluded = [...under(home, [".local/share", ".config", ".cache"]), "/tmp", "/run", "/etc", "/var"];
-  const paths = new Set<string>();
+  const routes = new Map<string, Route | undefined>();
+  const isSafe = ({ end, links }: Route): boolean =>
+    ![end, ...links.map(([link]) => link)].some((path) => policy.reaches(path)) &&
+    !secluded.some((folder) => isInside(folder, end));
 
   /** Gives the resolved path, if this is the first time that it is added. */
   const add = (path: string): string | undefined => {
-    const real = paths.has(path) || !statOf(path) ? undefined : realPath(path);
-    if (!real || policy.reaches(path) || policy.reaches(real)) return undefined;
-    if (secluded.some((folder) => isInside(folder, real))) return undefined;
-    paths.add(path);
-    return real;
+    if (routes.has(path)) return undefined;
+    const route = routeOf(path);
+    return routes.set(path, route && isSafe(route) ? route : undefined).get(path)?.end;
   };
 
   const addPrograms = (named: string): void => {
     const folder = add(named);
-    if (!folder) return;
-    const isOwn = !isSystem(folder) && folder !== "/etc/alternatives";
+    if (folder === undefined) return;
+    if (folder !== named) return addPrograms(folder);
+    // The distribution's own programs need only its own folders.
+    if (/^(\/usr)?\/s?bin$|^\/(nix|gnu)\/store\//.test(folder)) return;
+    const isOwn = !isSystem(folder);
     if (isOwn) besidePrograms(folder, home).forEach(add);
     for (const entry of listFolder(folder)) {
       const path = `${folder}/${entry.name}`;
-      const next = entry.isSymbolicLink() ? linkAt(path) : isOwn && entry.isFile() && interpreterOf(path);
-      if (next && (isOwn || !(isSystem(next) || isInside(next, "/etc")))) addProgram(next);
+      const next = entry.isSymbolicLink()
+        ? linkAt(path)
+        : isOwn && runsAnything && entry.isFile() && interpreterOf(path);
+      if (next && dirname(next) !== folder) addProgram(next);
     }
   };
 
   /** A program that a link or a script on PATH leads to. */
   const addProgram = (path: string): void => {
-    if (policy.reaches(path) || !statOf(path)?.isFile()) return;
-    if (/\/s?bin$/.test(dirname(path)) && !path.includes("/node_modules/")) return addPrograms(dirname(path));
     const real = add(path);
-    if (!real || isSystem(real)) return;
-    if (real !== path) return addProgram(real);
-    const installation = /^(.*?\/node_modules|\/opt\/[^/]+|.*\/\.local\/(share|opt|lib)\/[^/]+)\//.exec(
-      real,
-    )?.[1];
-    if (installation) add(installation);
+    if (real === undefined) return;
+    const installation = INSTALLATION.exec(real)?.[1];
+    if (/\/s?bin$/.test(dirname(path)) && !path.includes("/node_modules/")) addPrograms(dirname(path));
+    else if (installation) add(installation);
+    if (real !== path) addProgram(real);
   };
 
-  [...policy.searchPath, "/etc/alternatives"].forEach(addPrograms);
+  const runsAnything = policy.grants("exec") || policy.rules.allow.length > 0;
+  policy.searchPath.forEach(addPrograms);
+  // Links from the distribution's folders to /opt are many to look for, and lead to nothing in the catalogue.
+  for (const folder of runsAnything ? ["/usr/bin", "/etc/alternatives"] : []) {
+    for (const entry of listFolder(folder)) {
+      const next = entry.isSymbolicLink() && linkAt(`${folder}/${entry.name}`);
+      if (next && !isSystem(next) && !isInside(next, "/etc")) addProgram(next);
+    }
+  }
   const places = Object.values(toolchainVariables()).filter((value) => value.startsWith("/"));
   [...under(homeFolder(), STORES), ...places].forEach(add);
-  return [...paths];
+  return [...routes.values()].filter((route) => route !== undefined);
 }
 
 function besidePrograms(folder: string, home: string): string[] {
@@ -101,7 +116,7 @@ function besidePrograms(folder: string, home: string): string[] {
   if (basename(folder) === "shims") return [prefix];
   if (basename(prefix) === "node_modules") return [prefix];
   if (!/^s?bin$/.test(basename(folder)) || prefix === home) return [];
-  if (!under(prefix, INSTALLATION_MARKS).some(statOf)) return under(prefix, PARTS);
+  if (!under(prefix, INSTALLATION_MARKS).some(existsSync)) return under(prefix, PARTS);
   return listFolder(prefix).flatMap(({ name }) => (NOT_CODE.test(name) ? [] : `${prefix}/${name}`));
 }
 

@@ -29,8 +29,6 @@ interface Terms {
 export interface ConfineOptions extends Launch {
   /** Unset: the policy and plan that the walls were raised with. */
   wider?: Terms | undefined;
-  /** Leaves the configs of repositories writable, for a git command that the host has judged. */
-  trustsGit?: boolean | undefined;
   /** Whether the program itself has work in hand between calls, such as a background job. */
   isWorking?: (() => boolean) | undefined;
 }
@@ -96,7 +94,7 @@ export class Walls {
 
   confine(argv: readonly string[], options: ConfineOptions): Confined {
     if (this.#closing) throw new SandboxError("The sandbox is closed");
-    const { wider, trustsGit = false, isWorking } = options;
+    const { wider, isWorking } = options;
     const terms = wider ?? this.#terms;
     let layout: Layout, enclosure: Enclosure;
     try {
@@ -115,7 +113,7 @@ export class Walls {
     const confined: Confined = {
       child: enclosure.child,
       guard: async (call, { cwd = ".", merged = false } = {}) => {
-        if (!ending) watch?.admit(enclosure.pid, trustsGit);
+        if (!ending) watch?.admit(enclosure.pid);
         await settle(() => this.#activity.begin());
         let result;
         try {

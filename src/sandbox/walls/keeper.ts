@@ -7,12 +7,6 @@ import { definePolicy, type PolicyConfig, statOf } from "../../policy/internal.j
 import { amongMountsOf, pin } from "./kernel.js";
 import { type Brief, type Guard, Protection } from "./protection.js";
 
-export interface Inmate {
-  /** The first process of a sandbox. */
-  pid: number;
-  trustsGit: boolean;
-}
-
 export interface Opening extends Brief {
   config: PolicyConfig;
   inotify: number | undefined;
@@ -23,7 +17,8 @@ export interface Opening extends Brief {
 export interface Request {
   opening?: Opening;
   mayBeSandbox: boolean;
-  inmates: Inmate[];
+  /** The first process of each sandbox. */
+  inmates: number[];
 }
 
 export type Reply = { notices: string[]; isRestless: boolean } | { error: string };
@@ -33,7 +28,7 @@ const OVERTAKEN = ["ENOENT", "ENOTDIR", "EISDIR", "ELOOP", "ESRCH"];
 
 let opening: Opening;
 let protection: Protection;
-let inmates: Inmate[] = [];
+let inmates: number[] = [];
 let work: Promise<unknown> = Promise.resolve();
 const mounted = new Map<number, WeakSet<Guard>>();
 const watchers = new Map<string, FSWatcher>();
@@ -46,8 +41,7 @@ function unlessOvertaken(action: () => void): void {
   }
 }
 
-function mount({ pid, trustsGit }: Inmate, guards: [string, Guard][]): void {
-  const due = guards.filter(([, { isForGit }]) => !(isForGit && trustsGit));
+function mount(pid: number, due: [string, Guard][]): void {
   if (due.length === 0) return;
   // Folders go before what they hold.
   due.sort(([a], [b]) => a.length - b.length);
@@ -99,11 +93,11 @@ async function serve(request: Request): Promise<Reply> {
   const before = new Map(mounted);
   mounted.clear();
   for (const inmate of inmates) {
-    const done = before.get(inmate.pid) ?? new WeakSet();
+    const done = before.get(inmate) ?? new WeakSet();
     const due = [...protection.guards].filter(([, guard]) => !done.has(guard));
     mount(inmate, due);
     for (const [, guard] of due) done.add(guard);
-    mounted.set(inmate.pid, done);
+    mounted.set(inmate, done);
   }
   return { notices, isRestless: protection.isRestless };
 }
@@ -111,7 +105,7 @@ async function serve(request: Request): Promise<Reply> {
 /** The host has closed the sandbox, or died. What ran last may have left something. */
 async function finish(): Promise<void> {
   if (!protection || readFileSync(`/proc/self/fd/${opening.busyFile}`)[0] !== 1) return;
-  const isAlive = ({ pid }: Inmate): unknown => statOf(`/proc/${pid}/root`);
+  const isAlive = (pid: number): unknown => statOf(`/proc/${pid}/root`);
   for (let tries = 0; tries < 200 && inmates.some(isAlive); tries++) await Bun.sleep(10);
   await protection.sweep(true);
 }

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 
 import { isInside, realPath } from "../../policy/internal.js";
-import { linksOn } from "../links.js";
+import { routeOf } from "../links.js";
 import { coversFor } from "./covers.js";
 import { askGit } from "./git.js";
 import { type Pin, renameAnew, withFixedFolder } from "./kernel.js";
@@ -31,7 +31,6 @@ export interface Brief {
 }
 
 export interface Guard extends Pin {
-  isForGit?: boolean;
   /** Tells the folder that held the path from one that was put in its place. */
   folderId: string;
 }
@@ -84,6 +83,11 @@ export class Protection {
       this.#gitDirs.add(gitDir);
     }
     this.#hasOpenParts = false;
+    // A root's `.git` may be a file. Elsewhere it is enough that the folder which such a file names is inspected.
+    for (const top of mayBeSandbox || !this.#brief.isWritable ? [] : this.#brief.workspace) {
+      const path = `${top}/.git`;
+      if (!this.guards.has(path) && !entryAt(path)?.isDirectory()) this.#guard(path, { isReadOnly: true });
+    }
     for (const gitDir of this.#gitDirs) await this.#inspect(gitDir, mayBeSandbox);
     for (const path of found.protected) this.#admit(path, mayBeSandbox);
     for (const [path, cover] of await coversFor([...found.hidden], this.#brief.searchPath)) {
@@ -99,14 +103,12 @@ export class Protection {
     const { isWritable } = this.#brief;
     if (isWritable && repository.GIT_MARKS.has(name)) this.#found.gitDirs.add(dirname(path));
     const isHidden = this.#isHidden(path);
-    if (!isHidden && !(isWritable && (AGENT_NAMES.has(name) || name === ".git"))) return;
+    if (!isHidden && !(isWritable && AGENT_NAMES.has(name))) return;
     // Packages ship such files, and a mount on one would keep a package manager from removing it.
     if (isWritable && path.includes("/node_modules/", this.#topOf(path)!.length)) return;
 
     const isProtected =
-      AGENT_FILES.some((file) => path.endsWith(file)) ||
-      (AGENT_FOLDERS.has(name) && entry.isSymbolicLink()) ||
-      (name === ".git" && !entry.isDirectory());
+      AGENT_FILES.some((file) => path.endsWith(file)) || (AGENT_FOLDERS.has(name) && entry.isSymbolicLink());
     if (isWritable && isProtected) this.#found.protected.add(path);
     if (!isHidden || this.#isCovered(dirname(path))) return;
     const target = entry.isSymbolicLink() ? (realPath(path) ?? "") : path;
@@ -123,7 +125,7 @@ export class Protection {
   #topOf = (path: string): string | undefined => this.#brief.workspace.find((top) => isInside(path, top));
   #isOurs = (path: string): boolean => this.#topOf(path) !== undefined;
 
-  #guard(path: string, pin: Pin & { isForGit?: boolean }): void {
+  #guard(path: string, pin: Pin): void {
     if (!this.#isOurs(path) || !entryAt(path) || (this.guards.get(path)?.cover && !pin.cover)) return;
     this.guards.set(path, { ...pin, folderId: idOf(dirname(path)) });
   }
@@ -140,24 +142,21 @@ export class Protection {
   }
 
   #addSingle(path: string): void {
-    const steps = [...linksOn(path).map(([link]) => link), realPath(path) ?? path];
+    const steps = [...(routeOf(path)?.links ?? []).map(([link]) => link), realPath(path) ?? path];
     for (const step of steps.filter(this.#isOurs)) this.#single.add(step);
   }
 
   /** A protected path has appeared, or the user has replaced it. */
   #admit(path: string, mayBeSandbox: boolean): void {
-    const isGitFile = basename(path) === ".git";
     const content = repository.contentOf(path);
     const key = content && `${basename(dirname(path)).replace(/^[^.].*/s, "")}/${basename(path)}\0${content}`;
     if (mayBeSandbox && !this.guards.has(path)) {
-      // The folder that a `.git` file names is inspected for itself.
-      if (isGitFile) return;
       if (!key || !this.#known.has(key)) return void this.#setAside(path, "is protected");
     }
     if (key) this.#known.add(key);
-    this.#guard(path, { isReadOnly: true, isForGit: isGitFile });
+    this.#guard(path, { isReadOnly: true });
     if (this.#single.has(path)) this.#pinFoldersAbove(path);
-    if (isGitFile || !entryAt(path)?.isSymbolicLink()) return;
+    if (!entryAt(path)?.isSymbolicLink()) return;
     const through = AGENT_FILES.filter((file) => dirname(file) === `/${basename(path)}`);
     this.#admitAll(through.length > 0 ? through.map((file) => dirname(path) + file) : [path]);
   }
@@ -171,14 +170,19 @@ export class Protection {
 
   /** Takes a repository for the user's own. */
   #adopt(gitDir: string): void {
-    if (basename(gitDir) === ".git") this.#guard(gitDir, { isReadOnly: false, isForGit: true });
-    for (const name of [...repository.CONFIGS, "hooks", "commondir", "gitdir"]) {
-      this.#adoptPart(`${gitDir}/${name}`);
-    }
+    for (const name of [...repository.CONFIGS, "hooks"]) this.#adoptPart(`${gitDir}/${name}`);
+    const top = repository.linkedTopOf(gitDir);
+    if (top !== undefined && !this.#isOurs(top)) {
+      // Seen from inside it is gone, and `git worktree prune` would erase its HEAD and its index.
+      this.#guard(gitDir, { isReadOnly: true });
+    } else if (basename(gitDir) === ".git") this.#guard(gitDir, { isReadOnly: false });
+    // One inside the workspace stays free for `git worktree remove`, and is inspected instead.
+    if (top !== undefined && this.#isOurs(top) && !this.#brief.workspace.includes(top)) return;
+    for (const name of ["commondir", "gitdir"]) this.#adoptPart(`${gitDir}/${name}`);
   }
 
   #adoptPart(path: string): void {
-    this.#guard(path, { isReadOnly: true, isForGit: true });
+    this.#guard(path, { isReadOnly: true });
     if (entryAt(path)?.isSymbolicLink()) this.#admitAll([path]);
     if (basename(path) === "config") this.#admitAll(repository.pathsNamedBy(dirname(path)));
   }
@@ -191,7 +195,9 @@ export class Protection {
       if (this.guards.has(path) || !entryAt(path)) continue;
       this.#hasOpenParts = true;
       if (name === "commondir") {
-        if (!repository.hasSoundCommonDir(gitDir)) this.#setAside(path, "would lead git to another config");
+        if (repository.hasSoundCommonDir(gitDir)) continue;
+        const sound = repository.isLinked(gitDir) ? Buffer.from("../..\n") : undefined;
+        this.#setAside(path, "would lead git to another config", sound);
       } else if (name === "hooks") {
         for (const hook of repository.activeHooks(gitDir)) {
           if (mayBeSandbox) this.#setAside(hook, "would be run by git");
@@ -228,7 +234,7 @@ export class Protection {
         renameAnew(fixed, fixed + suffix);
         if (replacement) writeFileSync(fixed, replacement, { flag: "wx" });
       });
-      const rest = replacement ? ", and only its other settings were kept" : "";
+      const rest = replacement ? ", and a harmless one was put in its place" : "";
       this.#notices.push(`${path} ${why}, so it was renamed to ${basename(path)}${suffix}${rest}`);
     } catch (error) {
       const { code } = error as ErrnoException;

@@ -40,12 +40,20 @@ export function contentOf(path: string): Buffer | undefined {
     : undefined;
 }
 
+/** Whether the folder lies where git keeps the data of a linked worktree. */
+export const isLinked = (gitDir: string): boolean =>
+  basename(dirname(gitDir)) === "worktrees" && isGitFolder(dirname(dirname(gitDir)));
+
+/** The top of the linked worktree whose data this is. */
+export function linkedTopOf(gitDir: string): string | undefined {
+  const named = isLinked(gitDir) && contentOf(`${gitDir}/gitdir`)?.toString().trim();
+  return named ? realPath(dirname(resolve(gitDir, named))) : undefined;
+}
+
 /** `commondir` says where the config is. git writes one only for a linked worktree, to name the folder two above. */
 export function hasSoundCommonDir(gitDir: string): boolean {
   const named = contentOf(`${gitDir}/commondir`)?.toString().replace(/\n$/, "");
-  const common = dirname(dirname(gitDir));
-  const isWorktree = basename(dirname(gitDir)) === "worktrees" && isGitFolder(common);
-  return isWorktree && (named === "../.." || named === common);
+  return isLinked(gitDir) && (named === "../.." || named === dirname(dirname(gitDir)));
 }
 
 /** The hooks that git could run, or the link that stands in for their folder. */

@@ -9,7 +9,7 @@ import { SandboxError } from "../errors.js";
 import { bunCommand, helperCommand } from "../helper-command.js";
 import type { Files } from "../plan.js";
 import { type Ground, trustedPath } from "./ground.js";
-import type { Inmate, Opening, Reply, Request } from "./keeper.js";
+import type { Opening, Reply, Request } from "./keeper.js";
 import { openInotify } from "./kernel.js";
 import { GROUND } from "./places.js";
 
@@ -52,7 +52,7 @@ export class Activity {
 
 export class Watch {
   readonly notices: string[] = [];
-  readonly #inmates = new Map<number, Inmate>();
+  readonly #inmates = new Set<number>();
   readonly #keeper: Subprocess;
   readonly #inotify = tryInotify();
   readonly #activity: Activity;
@@ -79,9 +79,9 @@ export class Watch {
     this.#sweep().catch(() => {});
   }
 
-  admit(pid: number, trustsGit: boolean): void {
+  admit(pid: number): void {
     if (this.#inmates.has(pid)) return;
-    this.#inmates.set(pid, { pid, trustsGit });
+    this.#inmates.add(pid);
     this.#isDue = true;
   }
 
@@ -111,7 +111,7 @@ export class Watch {
   }
 
   #sweep(): Promise<void> {
-    const request: Request = { mayBeSandbox: this.#activity.isBusy, inmates: [...this.#inmates.values()] };
+    const request: Request = { mayBeSandbox: this.#activity.isBusy, inmates: [...this.#inmates] };
     // What is there at the start is the user's.
     if (this.#opening) Object.assign(request, { opening: this.#opening, mayBeSandbox: false });
     [this.#opening, this.#isDue] = [undefined, false];
