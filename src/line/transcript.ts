@@ -17,6 +17,7 @@ const FROM_ESCAPE = /\x1b.*/g;
 /** Below this share of odd characters it is text, such as the names from `find -print0`. */
 const BINARY_SHARE = 0.3;
 const SIGNATURE_BYTES = 8;
+const NEWLINE = 10;
 /** A longer line is no progress bar, and is passed on before it ends. */
 const MAX_HELD_LENGTH = 1 << 16;
 const MAX_ESCAPE_LENGTH = 256;
@@ -36,6 +37,11 @@ export class Transcript extends Capture {
   #binary: Binary | undefined;
 
   override write(chunk: Uint8Array): void {
+    // Decoding binary data is slow, and a chunk that ends no line has no text to find.
+    if (this.#binary?.after === "" && chunk.includes(0) && chunk.at(-1) !== NEWLINE) {
+      this.#binary.bytes += chunk.length;
+      return;
+    }
     const text = this.#decoder.decode(chunk, { stream: true });
     if (!(CONTROL.test(text) && this.#takeBinary(chunk, text))) this.#takeText(text);
   }
@@ -95,7 +101,11 @@ export class Transcript extends Capture {
 }
 
 function cleaned(text: string): string {
-  const plain = text.replace(FIRST_COLUMN, "\r").replace(FROM_ESCAPE, stripANSI).replaceAll("\0", "\\0");
+  const plain = text
+    .replace(FIRST_COLUMN, "\r")
+    .replace(FROM_ESCAPE, stripANSI)
+    .replaceAll("\0", "\\0")
+    .replaceAll("\r\n", "\n");
   return plain.includes("\r") ? plain.split("\n").map(lastFrame).join("\n") : plain;
 }
 
