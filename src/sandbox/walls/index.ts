@@ -1,7 +1,7 @@
 // bubblewrap's enforcement of a plan. The parts, from the bottom up:
 //   ground.ts     the namespaces that hold the scratch space, in which every helper starts
 //   enclosure.ts  one run of bubblewrap, with the mounts of layout.ts
-//   keeper.ts     a process outside, which adds the mounts that protection.ts wants as files come and go
+//   keeper.ts     a process outside, which adds the mounts that keeping/ wants as files come and go
 //   watch.ts      the host's side of the keeper
 import { mkdirSync, writeFileSync } from "node:fs";
 

@@ -4,12 +4,12 @@ import { type FSWatcher, readFileSync, watch } from "node:fs";
 import { dirname, join } from "node:path";
 
 import { definePolicy, type PolicyConfig, statOf } from "../../policy/internal.js";
+import type { Guard } from "./keeping/guards.js";
+import { type Brief, Workspace } from "./keeping/workspace.js";
 import { amongMountsOf, pin } from "./kernel.js";
-import { type Brief, type Guard, Protection } from "./protection.js";
 
 export interface Opening extends Brief {
   config: PolicyConfig;
-  inotify: number | undefined;
   /** A file whose first byte the host keeps at 1 while something may be running inside. */
   busyFile: number;
 }
@@ -27,7 +27,7 @@ export type Reply = { notices: string[]; isRestless: boolean } | { error: string
 const OVERTAKEN = ["ENOENT", "ENOTDIR", "EISDIR", "ELOOP", "ESRCH"];
 
 let opening: Opening;
-let protection: Protection;
+let workspace: Workspace;
 let inmates: number[] = [];
 let work: Promise<unknown> = Promise.resolve();
 const mounted = new Map<number, WeakSet<Guard>>();
@@ -54,7 +54,7 @@ function mount(pid: number, due: [string, Guard][]): void {
 
 /** A mount is lost when the host replaces its file, as git and editors do. This puts it back without waiting for a call. */
 function watchFolders(): void {
-  const folders = new Set(Array.from(protection.guards.keys(), (path) => dirname(path)));
+  const folders = new Set(Array.from(workspace.guards.byPath.keys(), (path) => dirname(path)));
   for (const [folder, watcher] of watchers) {
     if (folders.has(folder)) continue;
     watcher.close();
@@ -63,7 +63,7 @@ function watchFolders(): void {
   for (const folder of folders.difference(watchers)) {
     const remount = (_: string, name: string | null): void => {
       const path = join(folder, name ?? "");
-      const guard = protection.guards.get(path);
+      const guard = workspace.guards.byPath.get(path);
       try {
         if (guard) for (const inmate of inmates) mount(inmate, [[path, guard]]);
       } catch {
@@ -85,29 +85,29 @@ async function serve(request: Request): Promise<Reply> {
   if (request.opening) {
     opening = request.opening;
     const { hidden } = definePolicy(opening.config);
-    protection = new Protection(opening, opening.inotify, (path) => hidden.has(path));
+    workspace = new Workspace(opening, (path) => hidden.has(path));
   }
   inmates = request.inmates;
-  const notices = await protection.sweep(request.mayBeSandbox);
+  const notices = await workspace.sweep(request.mayBeSandbox);
   watchFolders();
   const before = new Map(mounted);
   mounted.clear();
   for (const inmate of inmates) {
     const done = before.get(inmate) ?? new WeakSet();
-    const due = [...protection.guards].filter(([, guard]) => !done.has(guard));
+    const due = [...workspace.guards.byPath].filter(([, guard]) => !done.has(guard));
     mount(inmate, due);
     for (const [, guard] of due) done.add(guard);
     mounted.set(inmate, done);
   }
-  return { notices, isRestless: protection.isRestless };
+  return { notices, isRestless: workspace.isRestless };
 }
 
 /** The host has closed the sandbox, or died. What ran last may have left something. */
 async function finish(): Promise<void> {
-  if (!protection || readFileSync(`/proc/self/fd/${opening.busyFile}`)[0] !== 1) return;
+  if (!workspace || readFileSync(`/proc/self/fd/${opening.busyFile}`)[0] !== 1) return;
   const isAlive = (pid: number): unknown => statOf(`/proc/${pid}/root`);
   for (let tries = 0; tries < 200 && inmates.some(isAlive); tries++) await Bun.sleep(10);
-  await protection.sweep(true);
+  await workspace.sweep(true);
 }
 
 process.on("message", (request: Request) => {

@@ -1,5 +1,5 @@
 // The Linux system calls that the keeper makes. Each works on descriptors, so a link that a command swaps in is not followed.
-import { closeSync, constants, fstatSync, openSync } from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, type Stats } from "node:fs";
 import { basename, dirname } from "node:path";
 import { getSystemErrorName } from "node:util";
 
@@ -28,6 +28,15 @@ export function kernel(name: keyof typeof NUMBERS, ...args: (number | string | N
   if (result >= 0) return result;
   const code = getSystemErrorName(result);
   throw Object.assign(new Error(`${name} failed with ${code}`), { code });
+}
+
+/** The file or link itself, if it can be reached. */
+export function entryAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
 }
 
 export const openInotify = (): number => kernel("inotify_init1", O_CLOEXEC | constants.O_NONBLOCK);

@@ -6,8 +6,8 @@ import { isInside, realPath, statOf } from "../../policy/internal.js";
 import { SandboxError } from "../errors.js";
 import type { Files } from "../plan.js";
 import type { Ground } from "./ground.js";
+import { entryAt } from "./kernel.js";
 import { SCRATCH, SHELF, SHELF_INSIDE } from "./places.js";
-import { entryAt } from "./tree.js";
 
 interface Mount {
   kind: "--bind" | "--ro-bind" | "--proc" | "--dev";

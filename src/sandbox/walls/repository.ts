@@ -3,11 +3,8 @@ import { readFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 
 import { expandHome, listFolder, realPath, repositoriesAt, settingsOf } from "../../policy/internal.js";
-import { entryAt } from "./tree.js";
+import { entryAt } from "./kernel.js";
 
-/** A folder can become git's when one of these appears in it. */
-export const GIT_MARKS = new Set(["HEAD", "objects", "refs", "commondir"]);
-export const CONFIGS = ["config", "config.worktree"];
 const MAX_FILE_BYTES = 1 << 20;
 
 /** What `git init`, `clone`, `submodule` and everyday use write. None names a program, or a file to read as config. */

@@ -1,13 +1,14 @@
 // Walks the workspace once, and from then on tells which names in it came or went, at a cost that follows the changes.
-import { type Dirent, lstatSync, type Stats } from "node:fs";
+import type { Dirent, Stats } from "node:fs";
+import { basename, join } from "node:path";
 
-import { readInto } from "../../core/libc.js";
-import { listFolder } from "../../policy/internal.js";
-import { kernel } from "./kernel.js";
+import { readInto } from "../../../core/libc.js";
+import { listFolder } from "../../../policy/internal.js";
+import { entryAt, kernel } from "../kernel.js";
 
 const [IN_MOVED, IN_CREATE, IN_DELETE, IN_Q_OVERFLOW, IN_IGNORED] = [0xc0, 0x100, 0x200, 0x4000, 0x8000];
-const [IN_ONLYDIR, IN_DONT_FOLLOW] = [0x1000000, 0x2000000];
-const WATCHED = IN_MOVED | IN_CREATE | IN_DELETE | IN_ONLYDIR | IN_DONT_FOLLOW;
+const [IN_MODIFY, IN_ONLYDIR, IN_DONT_FOLLOW] = [0x2, 0x1000000, 0x2000000];
+const FOLDER_EVENTS = IN_MOVED | IN_CREATE | IN_DELETE | IN_ONLYDIR | IN_DONT_FOLLOW;
 const EVENT_HEADER_BYTES = 16;
 /** File times come from a coarse clock, so a folder changed this lately may change again and keep its time. */
 const CLOCK_STEP_MS = 20;
@@ -16,20 +17,12 @@ const VIRTUAL = new Set(["/proc", "/sys", "/dev", "/run"]);
 
 export type Visitor = (path: string, name: string, entry: Dirent | Stats) => void;
 
-export function entryAt(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
-}
-
 export class Tree {
   readonly #tops: readonly string[];
   readonly #inotify: number | undefined;
   readonly #visit: Visitor;
   readonly #watched = new Map<number, string>();
-  /** The folders past the system's limit on watches, each with the time of its last change. */
+  /** The folders and files past the system's limit on watches, each with the time of its last change. */
   readonly #polled = new Map<string, number>();
   #isUnknown = true;
 
@@ -49,26 +42,31 @@ export class Tree {
       this.#isUnknown = false;
       return this.#walk([...this.#tops]);
     }
+    for (const [path, changedAt] of this.#polled) {
+      const entry = entryAt(path);
+      if (!entry) this.#polled.delete(path);
+      else if (entry.ctimeMs !== changedAt) named.add(path);
+    }
     const folders = [];
     for (const path of named) {
       const entry = entryAt(path);
-      const name = path.slice(path.lastIndexOf("/") + 1);
-      if (entry) this.#visit(path, name, entry);
+      // A top is no entry of the tree.
+      if (entry && !this.#tops.includes(path)) this.#visit(path, basename(path), entry);
       if (entry?.isDirectory()) folders.push(path);
     }
-    for (const [folder, changedAt] of this.#polled) {
-      const entry = entryAt(folder);
-      if (!entry?.isDirectory()) this.#polled.delete(folder);
-      else if (entry.ctimeMs !== changedAt) folders.push(folder);
-    }
     this.#walk(folders);
+  }
+
+  /** Has the file visited again when it is written to. */
+  watchFile(path: string): void {
+    this.#watch(path, IN_MODIFY | IN_DONT_FOLLOW);
   }
 
   #walk(folders: string[]): void {
     for (let folder; (folder = folders.pop()) !== undefined;) {
       if (VIRTUAL.has(folder)) continue;
       // The watch comes first, so that nothing falls between it and the listing.
-      this.#watch(folder);
+      this.#watch(folder, FOLDER_EVENTS);
       const prefix = folder === "/" ? "/" : `${folder}/`;
       for (const entry of listFolder(folder)) {
         const path = prefix + entry.name;
@@ -79,14 +77,14 @@ export class Tree {
     }
   }
 
-  #watch(folder: string): void {
+  #watch(path: string, events: number): void {
     try {
-      this.#watched.set(kernel("inotify_add_watch", this.#inotify ?? -1, folder, WATCHED), folder);
-      this.#polled.delete(folder);
+      this.#watched.set(kernel("inotify_add_watch", this.#inotify ?? -1, path, events), path);
+      this.#polled.delete(path);
     } catch (error) {
       if (!["ENOSPC", "EBADF"].includes((error as ErrnoException).code!)) return;
-      const changedAt = entryAt(folder)?.ctimeMs ?? NaN;
-      this.#polled.set(folder, Date.now() - changedAt > CLOCK_STEP_MS ? changedAt : NaN);
+      const changedAt = entryAt(path)?.ctimeMs ?? NaN;
+      this.#polled.set(path, Date.now() - changedAt > CLOCK_STEP_MS ? changedAt : NaN);
     }
   }
 
@@ -98,10 +96,10 @@ export class Tree {
         const [watch, mask] = [events.readInt32LE(start), events.readUInt32LE(start + 4)];
         end = start + EVENT_HEADER_BYTES + events.readUInt32LE(start + 12);
         const [name] = events.toString("utf8", start + EVENT_HEADER_BYTES, end).split("\0", 1);
-        const folder = this.#watched.get(watch);
+        const watched = this.#watched.get(watch);
         if (mask & IN_Q_OVERFLOW) this.#isUnknown = true;
         else if (mask & IN_IGNORED) this.#watched.delete(watch);
-        else if (folder && name) paths.add(folder === "/" ? `/${name}` : `${folder}/${name}`);
+        else if (watched) paths.add(join(watched, name!));
       }
     }
     return paths;

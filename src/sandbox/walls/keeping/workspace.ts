@@ -1,0 +1,67 @@
+// Follows the changes in the workspace, and hands each to the part that guards such files.
+import { isInside } from "../../../policy/internal.js";
+import { AgentFiles } from "./agent-files.js";
+import { Guards } from "./guards.js";
+import { Covers } from "./hidden.js";
+import { Repositories } from "./repositories.js";
+import { Tree, type Visitor } from "./tree.js";
+
+export interface Brief {
+  workspace: readonly string[];
+  isWritable: boolean;
+  /** Single files to protect, whether or not they exist. */
+  protect: readonly string[];
+  /** Where to find git. */
+  searchPath: readonly string[];
+  inotify: number | undefined;
+}
+
+export class Workspace {
+  readonly guards: Guards;
+  readonly #tree: Tree;
+  readonly #repositories: Repositories;
+  readonly #agentFiles: AgentFiles;
+  readonly #covers: Covers;
+
+  constructor(
+    { workspace, isWritable, protect, searchPath, inotify }: Brief,
+    isHidden: (path: string) => boolean,
+  ) {
+    const guards = (this.guards = new Guards(workspace));
+    this.#repositories = new Repositories(guards, searchPath);
+    this.#agentFiles = new AgentFiles(guards);
+    this.#covers = new Covers(guards, isHidden, searchPath);
+    if (isWritable) for (const path of protect) guards.reserve(path);
+
+    // Packages ship such files, and a mount on one would keep a package manager from removing it.
+    const isPackaged = (path: string): boolean =>
+      isWritable && path.includes("/node_modules/", guards.topOf(path)!.length);
+    const visit: Visitor = (path, name, entry) => {
+      guards.renew(path);
+      if (isWritable) this.#repositories.notice(path, name);
+      if (isWritable && AgentFiles.mayBe(name) && !isPackaged(path)) {
+        this.#agentFiles.notice(path, entry.isSymbolicLink());
+      }
+      if ((isHidden(path) || this.#covers.bare.has(path)) && !isPackaged(path)) {
+        this.#covers.notice(path, entry.isSymbolicLink());
+      }
+    };
+    const tops = workspace.filter((top) => !workspace.some((other) => other !== top && isInside(top, other)));
+    this.#tree = new Tree(tops, inotify, visit);
+  }
+
+  /** Whether something may change that inotify would not announce, such as the text of a config with no mount. */
+  get isRestless(): boolean {
+    return this.#repositories.hasOpenParts || this.#agentFiles.hasOpenParts || this.#tree.needsPolling;
+  }
+
+  /** Takes in what has changed, which is the user's doing unless it `mayBeSandbox`. Gives what to report. */
+  async sweep(mayBeSandbox: boolean): Promise<string[]> {
+    this.guards.dropStale();
+    this.#tree.update();
+    await this.#repositories.update(mayBeSandbox);
+    this.#agentFiles.update(mayBeSandbox);
+    for (const path of await this.#covers.update(mayBeSandbox)) this.#tree.watchFile(path);
+    return this.guards.notices.splice(0);
+  }
+}
