@@ -6,7 +6,7 @@ import nanoSpawn from "nano-spawn";
 import { x } from "tinyexec";
 
 import { safeSpawn } from "../src/core/index.js";
-import { race, raceProcesses, rawSpawn } from "./measure.js";
+import { race, raceFirstCalls, raceProcesses, rawSpawn } from "./measure.js";
 
 const { signal } = new AbortController();
 const small = {
@@ -21,6 +21,31 @@ await race("echo hi, one at a time", small, { rounds: 30, calls: 100, expected: 
 await race("echo hi, 32 at a time", small, { rounds: 18, calls: 320, atOnce: 32, expected: "hi\n" });
 
 const CORE = "../src/core/index.ts";
+const IMPORT = `import { safeSpawn } from "${CORE}"`;
+const RAW = 'import { rawSpawn } from "./measure.ts"';
+
+await raceFirstCalls(
+  "echo hi",
+  {
+    "Bun.spawn": { setup: RAW, call: 'rawSpawn(["echo", "hi"])' },
+    safespawn: { setup: IMPORT, call: '(await safeSpawn("echo", ["hi"], { allowList: ["echo"] })).stdout' },
+    tinyexec: { setup: 'import { x } from "tinyexec"', call: '(await x("echo", ["hi"])).stdout' },
+    execa: { setup: 'import { execa } from "execa"', call: '(await execa("echo", ["hi"])).stdout + "\\n"' },
+  },
+  { expected: "hi\n" },
+);
+
+const FLOOD = ["-c", "512000000", "/dev/zero"];
+const flood = (keep: "head" | "tail") => async () => (await safeSpawn("head", FLOOD, { keep })).exitCode;
+await race(
+  "A child prints 512 MB, against a shell's pipe",
+  {
+    "| cat >/dev/null": () => Bun.spawn(["sh", "-c", `head ${FLOOD.join(" ")} | cat >/dev/null`]).exited,
+    "safespawn, head": flood("head"),
+    "safespawn, tail": flood("tail"),
+  },
+  { expected: 0 },
+);
 
 function printing(bytes: number, ours: Record<string, { options: string; kept: number }>) {
   const argv = `"head", ["-c", "${bytes}", "/dev/zero"]`;
@@ -30,7 +55,7 @@ function printing(bytes: number, ours: Record<string, { options: string; kept: n
   });
   const guarded = Object.entries(ours).map(([name, { options, kept }]) => [
     name,
-    script(`import { safeSpawn } from "${CORE}"`, `safeSpawn(${argv}, ${options})`, kept),
+    script(IMPORT, `safeSpawn(${argv}, ${options})`, kept),
   ]);
   return {
     ...Object.fromEntries(guarded),

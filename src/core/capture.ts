@@ -72,6 +72,7 @@ export class Capture<As extends Encoding = "utf8"> {
   }
 
   #text(): string {
+    if (this.#buffer === EMPTY) return "";
     const slice = (start: number, end: number): string => this.#buffer.toString("utf8", start, end);
     if (!this.truncated) return this.#decoded + slice(0, this.#length);
 

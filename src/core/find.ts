@@ -10,9 +10,15 @@ export const fs = () => process.getBuiltinModule("node:fs");
 export const isAbsolute = (path: string): boolean =>
   WINDOWS ? /^([a-z]:[\\/]|\\\\)/i.test(path) : path.startsWith("/");
 
+let lastPath = { text: "", folders: [] as readonly string[] };
+
 /** A relative entry would let the current folder choose the program. */
-export const hostSearchPath = (): string[] =>
-  (process.env["PATH"] ?? "").split(WINDOWS ? ";" : ":").filter(isAbsolute);
+export function hostSearchPath(): readonly string[] {
+  const text = process.env["PATH"] ?? "";
+  if (text !== lastPath.text)
+    lastPath = { text, folders: text.split(WINDOWS ? ";" : ":").filter(isAbsolute) };
+  return lastPath.folders;
+}
 
 export function findProgram(cmd: string, searchPath: readonly string[]): string | undefined {
   for (const folder of searchPath) {

@@ -11,21 +11,25 @@ export interface Dependant {
   stop(reason: "abort"): void;
 }
 
-/** PID 1 is not ended by a signal that it does not handle. */
-const SIGNALS = Object.entries(process.pid === 1 ? { SIGINT: 2 } : { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 });
+const SIGNAL_NUMBERS = { SIGHUP: 1, SIGINT: 2, SIGTERM: 15 };
 /** The host blocks for this long, so it is shorter than the usual grace. */
 const EXIT_GRACE_MS = 50;
 
 const dependants = new Set<Dependant>();
 const host: NodeJS.EventEmitter = process;
+let signals: string[] | undefined;
+
+function signalsToWatch(): string[] {
+  // PID 1 is never ended by a signal that it does not handle, and a listener would undo `nohup`.
+  const candidates = process.pid === 1 ? { SIGINT: SIGNAL_NUMBERS.SIGINT } : SIGNAL_NUMBERS;
+  return Object.entries(candidates).flatMap(([signal, number]) => (isIgnored(number) ? [] : signal));
+}
 
 export function tieToHost(dependant: Dependant): void {
   if (dependants.add(dependant).size > 1) return;
   host.on("exit", endAll).on("uncaughtExceptionMonitor", onUncaught);
-  for (const [signal, number] of SIGNALS) {
-    // A listener would undo `nohup`. Ours goes first so that it still sees the host's `once` listeners.
-    if (!isIgnored(number)) host.prependListener(signal, onSignal);
-  }
+  // Ours goes first so that it still sees the host's `once` listeners.
+  for (const signal of (signals ??= signalsToWatch())) host.prependListener(signal, onSignal);
 }
 
 export async function untieFromHost(dependant: Dependant): Promise<void> {
@@ -37,7 +41,7 @@ export async function untieFromHost(dependant: Dependant): Promise<void> {
 function untie(dependant: Dependant): void {
   if (!dependants.delete(dependant) || dependants.size > 0) return;
   host.off("exit", endAll).off("uncaughtExceptionMonitor", onUncaught);
-  for (const [signal] of SIGNALS) host.off(signal, onSignal);
+  for (const signal of signals!) host.off(signal, onSignal);
 }
 
 /** For Ctrl-Z, which the terminal sends to the host alone. */

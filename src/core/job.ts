@@ -1,11 +1,12 @@
 import { Capture } from "./capture.js";
 import type { Child } from "./child.js";
+import { Children } from "./children.js";
 import { Countdown } from "./countdown.js";
 import { GRACE_MS } from "./group.js";
 import { tieToHost, untieFromHost } from "./host.js";
 import { fillStandardDescriptors } from "./libc.js";
 import type { Sink } from "./streams.js";
-import { after, Sleeper } from "./timers.js";
+import { after } from "./timers.js";
 import type { Encoding, Limits, SpawnResult, StreamName } from "./types.js";
 
 type StopReason = "timeout" | "abort";
@@ -25,7 +26,7 @@ export class Job<As extends Encoding = "utf8"> {
   readonly #limits: Limits;
   readonly #captures: Record<StreamName, Capture<As>>;
   readonly #startedAt = performance.now();
-  readonly #children = new Set<Child>();
+  readonly #children = new Children();
   readonly #waiters = new Set<() => void>();
   readonly #stopped = Promise.withResolvers<void>();
   #countdown: Countdown | undefined;
@@ -35,7 +36,6 @@ export class Job<As extends Encoding = "utf8"> {
   #failure: { error: unknown } | undefined;
   /** A stop counts only if it cut something short, so a late timer cannot spoil a finished run. */
   #wasCutShort = false;
-  #endedLeftovers = false;
   #isPastGrace = false;
   #isOver = false;
 
@@ -48,7 +48,7 @@ export class Job<As extends Encoding = "utf8"> {
   }
 
   get groups(): number[] {
-    return [...this.#children].filter(({ group }) => !group.isGone).map(({ group }) => group.leader);
+    return this.#children.leaders;
   }
 
   /** Runs `work`, which gives the exit code, under the limits. */
@@ -62,7 +62,7 @@ export class Job<As extends Encoding = "utf8"> {
     tieToHost(this);
 
     const exitCode = await work().catch((error) => this.fail(error));
-    if (this.#children.size > 0) await this.#settleLeftovers();
+    if (!this.#children.isEmpty) await this.#settleLeftovers();
 
     this.#isOver = true;
     this.#countdown.pause();
@@ -80,7 +80,7 @@ export class Job<As extends Encoding = "utf8"> {
       exitCode,
       stdout: stdout.output(),
       stderr: stderr.output(),
-      ...(this.#endedLeftovers && { leftovers: true }),
+      ...(this.#children.endedLeftovers && { leftovers: true }),
       truncated: stdout.truncated || stderr.truncated,
       durationMs: performance.now() - this.#startedAt,
     };
@@ -90,10 +90,8 @@ export class Job<As extends Encoding = "utf8"> {
   stop(reason: StopReason): void {
     if (this.#stopReason || this.#isOver) return;
     this.#stopReason = reason;
-    for (const child of this.#children) {
-      this.#wasCutShort ||= child.group.hasLeader;
-      child.end();
-    }
+    this.#wasCutShort ||= this.#children.isAnyRunning;
+    this.#children.end();
     this.#stopped.resolve();
     this.#graceTimer = after(GRACE_MS, () => {
       this.#isPastGrace = true;
@@ -143,37 +141,27 @@ export class Job<As extends Encoding = "utf8"> {
 
   /** Waits for the leftovers that can still write to `sink`, as a shell does for `$(...)`. */
   async waitForWriters(sink: Sink): Promise<void> {
-    for (const child of this.#children) await child.stoppedWriting(sink);
+    await this.#children.stoppedWriting(sink);
     this.throwIfStopped();
   }
 
   adopt(child: Child): void {
     this.#children.add(child);
-    void child.finished.then(() => {
-      if (this.#children.delete(child)) this.#endedLeftovers ||= child.group.endedLeftovers;
-    });
   }
 
   /** Takes over the leftovers of `other`, with their further output, and waits until they finish. */
   async inherit(other: Job<Encoding>): Promise<void> {
     other.#heir = this;
-    for (const child of other.#children) this.adopt(child);
-    other.#children.clear();
-    await this.#childrenFinished();
+    this.#children.takeFrom(other.#children);
+    await this.#children.finished();
     this.throwIfStopped();
   }
 
   async #settleLeftovers(): Promise<void> {
-    const sleeper = new Sleeper();
-    void this.#childrenFinished().then(() => sleeper.wake());
-    await sleeper.sleep(LEFTOVER_MS);
-    if (this.#children.size > 0 && !this.#stopReason) this.onLeftovers?.();
-    for (const child of this.#children) child.end();
-    await this.#childrenFinished();
-  }
-
-  #childrenFinished(): Promise<unknown> {
-    return Promise.all(Array.from(this.#children, (child) => child.finished));
+    await this.#children.finished(LEFTOVER_MS);
+    if (!this.#children.isEmpty && !this.#stopReason) this.onLeftovers?.();
+    this.#children.end();
+    await this.#children.finished();
   }
 
   #receive(chunk: Uint8Array, stream: StreamName): Promise<void> | undefined {

@@ -3,7 +3,7 @@ import { file } from "bun";
 
 import { close, enlargePipe, LARGE_PIPE_BYTES, readInto } from "./libc.js";
 import type { Sink } from "./streams.js";
-import { nextPoll, nextTurn, Sleeper } from "./timers.js";
+import { nextPoll, shortNap, Sleeper } from "./timers.js";
 
 export interface Reader {
   readonly sink: Sink;
@@ -17,9 +17,11 @@ export interface Reader {
 /** More than a pipe and Bun's read-ahead can hold together. */
 const IN_TRANSIT_BYTES = 4 * LARGE_PIPE_BYTES;
 const SMALL_PIPE_BYTES = 1 << 16;
-/** Each time that this much is read, the next read comes without a nap. */
+/** A pipe is quiet after this many naps with no read of `BULK_BYTES`. */
+const MAX_QUIET_NAPS = 10;
 const BULK_BYTES = 4096;
-const MAX_QUIET_NAPS = 20;
+/** A read of this size means that the child could fill the pipe during a nap. */
+const FLOOD_BYTES = LARGE_PIPE_BYTES / 4;
 
 /** One read of this size empties any pipe. Its pages cost nothing until they are touched. */
 const wholePipe = Buffer.allocUnsafe(IN_TRANSIT_BYTES);
@@ -34,7 +36,7 @@ export class PipeReader implements Reader {
   #stream: StreamReader | undefined;
   #isAtEnd = false;
   #bytesUntilEnlarging = SMALL_PIPE_BYTES;
-  #turnsUntilNap = 0;
+  #isFlooded = false;
   #napsUntilStream = MAX_QUIET_NAPS;
 
   constructor(fd: number, sink: Sink) {
@@ -56,13 +58,8 @@ export class PipeReader implements Reader {
     while (!this.#isAtEnd) {
       if (this.#napsUntilStream <= 0) this.#stream ??= this.#openStream();
       if (this.#stream) return this.#stream.readUntil(moment);
-      if (this.#turnsUntilNap > 0) {
-        this.#turnsUntilNap--;
-        await nextTurn();
-      } else if (!isDue) {
-        this.#napsUntilStream--;
-        await sleeper.sleep(1);
-      }
+      this.#napsUntilStream--;
+      if (!isDue) await (this.#isFlooded ? shortNap() : sleeper.sleep(1));
       const isLast = isDue;
       const held = this.#read();
       if (held) await held;
@@ -79,6 +76,7 @@ export class PipeReader implements Reader {
   #read(): Promise<void> | undefined {
     const count = readInto(this.#fd, wholePipe);
     this.#isAtEnd = count === 0;
+    this.#isFlooded = count >= FLOOD_BYTES;
     if (count <= 0) return undefined;
     if (count >= BULK_BYTES) this.#keepUpWith(count);
     const chunk = wholePipe.subarray(0, count);
@@ -86,7 +84,6 @@ export class PipeReader implements Reader {
   }
 
   #keepUpWith(count: number): void {
-    this.#turnsUntilNap = Math.min(this.#turnsUntilNap + count / BULK_BYTES, LARGE_PIPE_BYTES / BULK_BYTES);
     this.#napsUntilStream = MAX_QUIET_NAPS;
     if (this.#bytesUntilEnlarging <= 0 || (this.#bytesUntilEnlarging -= count) > 0) return;
     // A small pipe would fill up, and stall the child, during each nap.

@@ -11,7 +11,16 @@ export const after = (ms: number, action: () => void): NodeJS.Timeout => real().
 export const nextTurn = (): Promise<void> => new Promise((resolve) => real().setImmediate(resolve));
 
 /** Settles once the event loop has polled for I/O. The first turn can come before the poll. */
-export const nextPoll = (): Promise<void> => nextTurn().then(nextTurn);
+export const nextPoll = (): Promise<void> =>
+  new Promise((resolve) => real().setImmediate(() => real().setImmediate(resolve)));
+
+const SHORT_NAP_MS = 0.2;
+
+/** No timer is shorter than a millisecond, so this blocks, for about as long as a large read does. */
+export async function shortNap(): Promise<void> {
+  await nextTurn();
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, SHORT_NAP_MS);
+}
 
 /** One sleep at a time, which `wake` cuts short. */
 export class Sleeper {

@@ -1,5 +1,5 @@
 export type StreamName = "stdout" | "stderr";
-export type Stdin = string | Uint8Array | ReadableStream<Uint8Array | string>;
+export type Stdin = string | Uint8Array | Blob | ReadableStream<Uint8Array | string>;
 export type Env = Readonly<Record<string, string | undefined>>;
 export type Encoding = "utf8" | "buffer";
 export type Output<As extends Encoding> = { utf8: string; buffer: Uint8Array<ArrayBuffer> }[As];
