@@ -1,3 +1,5 @@
+import { concatArrayBuffers } from "bun";
+
 import type { Encoding, Output, SpawnOptions } from "./types.js";
 
 export const DEFAULT_MAX_OUTPUT_BYTES = 65_536;
@@ -65,10 +67,8 @@ export class Capture<As extends Encoding = "utf8"> {
   /** Only the stream's own bytes: nothing marks a gap. */
   #bytes(): Uint8Array {
     const head = this.#buffer.subarray(0, Math.min(this.#length, this.#headBytes));
-    return Buffer.concat([
-      head,
-      this.#buffer.subarray(head.length + Math.max(this.#surplus, 0), this.#length),
-    ]);
+    const tail = this.#buffer.subarray(head.length + Math.max(this.#surplus, 0), this.#length);
+    return concatArrayBuffers([head, tail], Infinity, true);
   }
 
   #text(): string {

@@ -15,8 +15,9 @@ let lastPath = { text: "", folders: [] as readonly string[] };
 /** A relative entry would let the current folder choose the program. */
 export function hostSearchPath(): readonly string[] {
   const text = process.env["PATH"] ?? "";
-  if (text !== lastPath.text)
+  if (text !== lastPath.text) {
     lastPath = { text, folders: text.split(WINDOWS ? ";" : ":").filter(isAbsolute) };
+  }
   return lastPath.folders;
 }
 

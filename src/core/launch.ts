@@ -1,11 +1,11 @@
-import { spawn, type Subprocess } from "bun";
+import { type FileSink, spawn, type Subprocess } from "bun";
 
 import { Child } from "./child.js";
 import { failedStart, WINDOWS } from "./find.js";
 import type { Job } from "./job.js";
 import { close, hasLibc, openPipe, type Pipe } from "./libc.js";
 import { PipeReader, type Reader, StreamReader } from "./readers.js";
-import { feed, type Sink, writerFor } from "./streams.js";
+import { feed, type Sink, streamOf, writerFor } from "./streams.js";
 import type { Encoding, Env, Stdin } from "./types.js";
 
 /** A command that has passed its checks. Nothing about it is looked up again. */
@@ -54,6 +54,8 @@ export async function launch(
   channels: readonly Channel[],
 ): Promise<Exit> {
   job.throwIfStopped();
+  const [stdin] = channels;
+  const source = typeof stdin === "string" || typeof stdin === "object" ? streamOf(stdin) : undefined;
   const outputs = new Map<Sink, Pipe>();
   let input: Pipe | undefined;
 
@@ -73,6 +75,7 @@ export async function launch(
   } catch (error) {
     for (const { read } of outputs.values()) close(read);
     if (input) close(input.write);
+    if (source !== stdin) void source?.cancel();
     const code = (error as ErrnoException).code ?? "UNKNOWN";
     throw failedStart(command.argv[0]!, command.program, command.cwd, code);
   } finally {
@@ -90,11 +93,11 @@ export async function launch(
     }
   }
   const fail = (error: unknown): void => job.fail(error);
-  const writer = input ? writerFor(input) : subprocess.stdin;
-  const stopFeeding = typeof writer === "object" && feed(channels[0] as Stdin, writer, fail);
   const child = new Child(subprocess, readers, fail);
   job.adopt(child);
-  if (stopFeeding) void child.finished.then(stopFeeding);
+  if (source) {
+    void child.finished.then(feed(source, input ? writerFor(input) : (subprocess.stdin as FileSink), fail));
+  }
 
   await child.exited;
   return { exitCode: await subprocess.exited, bySignal: subprocess.signalCode !== null };

@@ -23,9 +23,15 @@ export function writerFor({ write }: Pipe): FileSink {
   }
 }
 
+/** Throws if `source` is a file that cannot be opened, so call it before the command starts. */
 export function streamOf(source: Stdin): ReadableStream<Uint8Array | string> {
-  if (source instanceof ReadableStream) return source;
-  return (source instanceof Blob ? source : new Blob([source as string])).stream();
+  const stream =
+    source instanceof ReadableStream
+      ? source
+      : (source instanceof Blob ? source : new Blob([source as string])).stream();
+  // Bun opens a file when its stream gets its first reader.
+  stream.getReader().releaseLock();
+  return stream;
 }
 
 /**

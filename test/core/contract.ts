@@ -1,10 +1,11 @@
 // What every way to spawn a command must do: the core, a policy and a sandbox all run this table.
 import { expect } from "bun:test";
 
-import { DisallowedCommandError, InvalidCommandError, SpawnError } from "../../src/core/index.js";
+import * as core from "../../src/core/index.js";
 import { rejection, scratch } from "../support.js";
 
-export function spawnContract(test, spawn) {
+export function spawnContract(test, spawn, errors = core) {
+  const { DisallowedCommandError, InvalidCommandError, SpawnError } = errors;
   const sh = (script, options) => spawn({ cmd: "sh", args: ["-c", script], ...options });
 
   test("gives a flat result, and a non-zero exit is a result", async () => {

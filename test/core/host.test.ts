@@ -2,9 +2,9 @@
 import { expect, test } from "bun:test";
 import { appendFileSync } from "node:fs";
 
-import { finished, firstLine, host, isRunning, REPO, scratch, testWith, until } from "../support.js";
+import { finished, firstLine, host, isRunning, scratch, testWith, until } from "../support.js";
+import { CORE, IMPORT } from "./package.js";
 
-const IMPORT = `import { safeSpawn } from "${REPO}/src/core/index.ts";`;
 const testOnLinux = testWith("Linux", process.platform === "linux");
 
 /** A host whose child ignores TERM. It prints the child's id and then runs `ending`. */
@@ -157,7 +157,7 @@ testOnLinux("the children end with `bun test`", async () => {
 test("output, timeouts and leftovers work under fake timers", async () => {
   const result = await bunTest(`test("", async () => {
     jest.useFakeTimers();
-    const { safeSpawn } = await import("${REPO}/src/core/index.ts");
+    const { safeSpawn } = await import("${CORE}");
     const results = await Promise.all([
       safeSpawn("seq", ["100000"], { keep: "tail", maxOutputBytes: 7 }),
       safeSpawn("sh", ["-c", "trap '' TERM; sleep 600"], { timeoutMs: 50 }),

@@ -1,11 +1,10 @@
 import { expect, test } from "bun:test";
 
-import { safeSpawn } from "../../src/core/index.js";
 import { Job } from "../../src/core/job.js";
 import { launch } from "../../src/core/launch.js";
 import { finished, host, isRunning, openDescriptors, scratch, testWith, until } from "../support.js";
+import { CORE, IMPORT, safeSpawn } from "./package.js";
 
-const IMPORT = 'import { safeSpawn } from "SRC/core/index.ts";';
 const sh = (script, options) => safeSpawn("sh", ["-c", script], options);
 const shell = (script, cwd) => ({ program: "/bin/sh", argv: ["sh", "-c", script], cwd, env: process.env });
 
@@ -147,6 +146,8 @@ test("hundreds of calls and failed starts leave no descriptor, listener or zombi
     () => sh("cat", { stdin: "text" }),
     () => sh("true", { cwd: "/no/such/folder", stdin: new ReadableStream() }),
     () => sh("true", { cwd: "/no/such/folder", stdin: "text" }),
+    () => sh("true", { cwd: "/no/such/folder", stdin: Bun.file(import.meta.path) }),
+    () => sh("sleep 600 &", { timeoutMs: 50 }),
     () => safeSpawn("no-such-program"),
   ];
   await Promise.allSettled(Array.from({ length: 300 }, (_, n) => kinds[n % kinds.length]()));
@@ -172,7 +173,7 @@ test("without libc, commands still run, stream and stop", async () => {
     host(`
       let wasForced = false;
       require("bun:ffi").dlopen = () => { wasForced = true; throw new Error("no libc"); };
-      const { safeSpawn } = await import("SRC/core/index.ts");
+      const { safeSpawn } = await import("${CORE}");
       const stdin = new Blob(["in"]).stream();
       const ran = await safeSpawn("sh", ["-c", "cat; echo e >&2; sleep 600 &"], { stdin });
       const unread = await safeSpawn("true", [], { stdin: new Blob([new Uint8Array(8 << 20)]).stream() });

@@ -3,11 +3,11 @@ import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 
 import { Capture } from "../../src/core/capture.js";
-import { safeSpawn } from "../../src/core/index.js";
 import { rejection, scratch, withEnv } from "../support.js";
 import { spawnContract } from "./contract.js";
+import { core, safeSpawn } from "./package.js";
 
-describe("the spawn contract", () => spawnContract(test, safeSpawn));
+describe("the spawn contract", () => spawnContract(test, safeSpawn, core));
 
 test("takes (cmd, args, options) as well as one object", async () => {
   const cwd = scratch();
@@ -17,8 +17,12 @@ test("takes (cmd, args, options) as well as one object", async () => {
   expect((await rejection(safeSpawn("true", { cwd }))).message).toContain('"args"');
 });
 
-test("refuses a path", async () => {
-  expect((await rejection(safeSpawn("/bin/ls"))).name).toBe("InvalidCommandError");
+test("refuses a path, and points to searchPath", async () => {
+  const error = await rejection(safeSpawn("/bin/ls"));
+  expect(error).toMatchObject({
+    name: "InvalidCommandError",
+    message: expect.stringContaining("searchPath"),
+  });
 });
 
 test("env is the current process.env, a list of names, or exactly a record", () =>
@@ -44,16 +48,16 @@ test("a failed start gives the errno and the true cause", async () => {
   const folder = scratch({ plain: "text", orphan: "#!/no/such/interpreter\n", script: "#!" });
   await Bun.write(`${folder}/script`, "touch marker\n");
   const cases = [
-    [{ cmd: "plain", searchPath: [folder] }, "EACCES", "not an executable"],
-    [{ cmd: "orphan", searchPath: [folder] }, "ENOENT", "interpreter"],
-    [{ cmd: "script", searchPath: [folder], cwd: folder }, "ENOEXEC", "#! line"],
-    [{ cmd: "true", cwd: `${folder}/plain` }, "ENOTDIR", "not a folder"],
-    [{ cmd: "true", args: ["x".repeat(4 << 20)] }, "E2BIG", "too long"],
-    [{ cmd: "ls -l" }, "ENOENT", "belong in args"],
+    [{ cmd: "plain", searchPath: [folder] }, "EACCES", "program", "not an executable"],
+    [{ cmd: "orphan", searchPath: [folder] }, "ENOENT", "interpreter", "interpreter"],
+    [{ cmd: "script", searchPath: [folder], cwd: folder }, "ENOEXEC", "program", "#! line"],
+    [{ cmd: "true", cwd: `${folder}/plain` }, "ENOTDIR", "cwd", "not a folder"],
+    [{ cmd: "true", args: ["x".repeat(4 << 20)] }, "E2BIG", "system", "too long"],
+    [{ cmd: "ls -l" }, "ENOENT", "program", "belong in args"],
   ];
-  for (const [options, code, cause] of cases) {
+  for (const [options, code, fault, cause] of cases) {
     const error = await rejection(safeSpawn(options));
-    expect(error).toMatchObject({ name: "SpawnError", code, message: expect.stringContaining(cause) });
+    expect(error).toMatchObject({ name: "SpawnError", code, fault, message: expect.stringContaining(cause) });
   }
   expect(await Bun.file(`${folder}/marker`).exists()).toBe(false);
 });
@@ -64,6 +68,17 @@ test("a large capture is exact on both sides of the gap", async () => {
   const end = "aé€😀".repeat(20_000);
   const { stdout } = await safeSpawn("cat", [], { stdin, maxOutputBytes: 400_004, keep: "ends" });
   expect(stdout).toBe(`${end}a\n[... 599999 bytes dropped ...]\n${end}`);
+});
+
+test("a flood arrives whole and in order, even after a quiet start", async () => {
+  const stdin = crypto.getRandomValues(new Uint8Array(30_000_000));
+  for (const script of ["cat", "sleep 0.1; cat"]) {
+    const chunks = [];
+    const options = { stdin, encoding: "buffer", keep: "tail", onOutput: (chunk) => chunks.push(chunk) };
+    const { stdout } = await safeSpawn("sh", ["-c", script], options);
+    expect(Buffer.concat(chunks).equals(stdin)).toBe(true);
+    expect(stdout).toEqual(stdin.slice(-65_536));
+  }
 });
 
 test("a capture keeps as many whole characters as fit, however the chunks fall", async () => {
