@@ -1,8 +1,7 @@
 import type { Subprocess } from "bun";
 
 import { Group } from "./group.js";
-import type { Reader } from "./readers.js";
-import type { Sink } from "./streams.js";
+import type { Reader, Sink } from "./streams.js";
 
 /** A started command, from its start until the processes that it left are gone and its pipes are closed. */
 export class Child {
@@ -11,12 +10,14 @@ export class Child {
   readonly exited: Promise<unknown>;
   /** Nothing of it is left, and all that it held is released. */
   readonly finished: Promise<void>;
+  readonly #process: Subprocess;
   readonly #readers: readonly Reader[];
   readonly #onError: (error: unknown) => void;
   readonly #ended = Promise.withResolvers<void>();
   #lastReads: Promise<void>[] = [];
 
   constructor(process: Subprocess, readers: readonly Reader[], onError: (error: unknown) => void) {
+    this.#process = process;
     this.#readers = readers;
     this.#onError = onError;
     this.group = new Group(process);
@@ -36,6 +37,16 @@ export class Child {
   end(): void {
     this.group.end();
     this.#ended.resolve(this.group.gone);
+  }
+
+  unref(): void {
+    this.#process.unref();
+    this.group.unref();
+    for (const reader of this.#readers) reader.unref?.();
+  }
+
+  readNow(): void {
+    for (const reader of this.#readers) reader.readNow?.();
   }
 
   async #followLeftovers(): Promise<void> {

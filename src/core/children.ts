@@ -7,6 +7,7 @@ export class Children {
   /** Whether processes that a child had left were ended. */
   endedLeftovers = false;
   readonly #all = new Set<Child>();
+  #holdsHost = true;
 
   get isEmpty(): boolean {
     return this.#all.size === 0;
@@ -23,6 +24,7 @@ export class Children {
 
   add(child: Child): void {
     this.#all.add(child);
+    if (!this.#holdsHost) child.unref();
     void child.finished.then(() => {
       if (this.#all.delete(child)) this.endedLeftovers ||= child.group.endedLeftovers;
     });
@@ -35,6 +37,15 @@ export class Children {
 
   end(): void {
     for (const child of this.#all) child.end();
+  }
+
+  unref(): void {
+    this.#holdsHost = false;
+    for (const child of this.#all) child.unref();
+  }
+
+  readNow(): void {
+    for (const child of this.#all) child.readNow();
   }
 
   /** Settles when all have finished, or after `ms`. */

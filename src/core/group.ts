@@ -48,6 +48,10 @@ export class Group {
     this.#sleeper.wake();
   }
 
+  unref(): void {
+    this.#sleeper.unref();
+  }
+
   async #watch(exited: Promise<unknown>): Promise<void> {
     const release = holdLifeline(this.leader);
     await exited;

@@ -6,7 +6,7 @@ import { GRACE_MS } from "./group.js";
 import { tieToHost, untieFromHost } from "./host.js";
 import { fillStandardDescriptors } from "./libc.js";
 import type { Sink } from "./streams.js";
-import { after } from "./timers.js";
+import { after, nextTurn } from "./timers.js";
 import type { Encoding, Limits, SpawnResult, StreamName } from "./types.js";
 
 type StopReason = "timeout" | "abort";
@@ -143,6 +143,17 @@ export class Job<As extends Encoding = "utf8"> {
   async waitForWriters(sink: Sink): Promise<void> {
     await this.#children.stoppedWriting(sink);
     this.throwIfStopped();
+  }
+
+  /** From now on its children do not keep the host alive, and their output may lag until `catchUp`. */
+  unref(): void {
+    this.#children.unref();
+  }
+
+  /** Takes in the output that is waiting in the children's pipes. */
+  catchUp(): Promise<void> {
+    this.#children.readNow();
+    return nextTurn();
   }
 
   adopt(child: Child): void {

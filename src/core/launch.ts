@@ -4,8 +4,9 @@ import { Child } from "./child.js";
 import { failedStart, WINDOWS } from "./find.js";
 import type { Job } from "./job.js";
 import { close, hasLibc, openPipe, type Pipe } from "./libc.js";
-import { PipeReader, type Reader, StreamReader } from "./readers.js";
-import { feed, type Sink, streamOf, writerFor } from "./streams.js";
+import { PipeReader } from "./pipe-reader.js";
+import { StreamReader } from "./stream-reader.js";
+import { feed, type Reader, type Sink, streamOf, writerFor } from "./streams.js";
 import type { Encoding, Env, Stdin } from "./types.js";
 
 /** A command that has passed its checks. Nothing about it is looked up again. */
@@ -26,6 +27,8 @@ type StartExtras = Pick<Bun.Spawn.BaseOptions<"pipe", "pipe", "pipe">, "ipc" | "
 export interface Exit {
   exitCode: number;
   bySignal: boolean;
+  /** The CPU time of the command and of the children that it waited for, in microseconds. */
+  usage?(): { user: number; system: number };
 }
 
 /** The only place in the package where a process starts. It leads a new session and process group. */
@@ -100,5 +103,14 @@ export async function launch(
   }
 
   await child.exited;
-  return { exitCode: await subprocess.exited, bySignal: subprocess.signalCode !== null };
+  return {
+    exitCode: await subprocess.exited,
+    bySignal: subprocess.signalCode !== null,
+    usage: () => cpuTimeOf(subprocess),
+  };
+}
+
+function cpuTimeOf(subprocess: Subprocess): { user: number; system: number } {
+  const { user = 0, system = 0 } = subprocess.resourceUsage()?.cpuTime ?? {};
+  return { user: Number(user), system: Number(system) };
 }

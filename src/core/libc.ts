@@ -13,6 +13,7 @@ const F_GETFD = 1;
 const F_SETFL = 4;
 const F_SETOWN = 8;
 const F_SETSIG = 10;
+const F_DUPFD_CLOEXEC = LINUX ? 1030 : 67;
 const F_SETPIPE_SZ = 1031;
 const SEEK_CUR = 1;
 const WNOHANG = 1;
@@ -53,6 +54,15 @@ export const hasLibc = (): boolean => libc() !== null;
 // `fcntl` is variadic, and Apple silicon reads such arguments from the stack: the ninth lands there.
 const fcntl = (fd: number, command: number, n: number) => libc()!.fcntl(fd, command, n, n, n, n, n, n, n);
 
+const outOfDescriptors = (): Error =>
+  Object.assign(new Error("EMFILE: too many open files"), { code: "EMFILE" });
+
+export function duplicate(fd: number): number {
+  const copy = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+  if (copy < 0) throw outOfDescriptors();
+  return copy;
+}
+
 export interface Pipe {
   read: number;
   write: number;
@@ -61,9 +71,7 @@ export interface Pipe {
 /** `hostEnd` names the end that this process streams; children expect theirs to block. */
 export function openPipe(hostEnd?: keyof Pipe): Pipe {
   const ends = new Int32Array(2);
-  if (libc()![PIPE as "pipe2"](ends, O_CLOEXEC) !== 0) {
-    throw Object.assign(new Error("EMFILE: too many open files, pipe"), { code: "EMFILE" });
-  }
+  if (libc()![PIPE as "pipe2"](ends, O_CLOEXEC) !== 0) throw outOfDescriptors();
   const pipe = { read: ends[0]!, write: ends[1]! };
   if (hostEnd) fcntl(pipe[hostEnd], F_SETFL, O_NONBLOCK);
   return pipe;

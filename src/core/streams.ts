@@ -11,6 +11,19 @@ export interface Sink {
   borrows?: boolean;
 }
 
+/** Reads a child's output. It never waits for the end of a pipe, which a daemon may hold open for ever. */
+export interface Reader {
+  readonly sink: Sink;
+  /** Whether every writer has closed its end, and all of the output was read. */
+  readonly isAtEnd: boolean;
+  /** Delivers output until `moment`, and then all that was written before it. It can be called again. */
+  readUntil(moment: Promise<unknown>): Promise<void>;
+  /** Stops keeping the host alive, at the price of reading late. */
+  unref?(): void;
+  readNow?(): void;
+  close(): void;
+}
+
 /** A source and a command that are both always ready would otherwise keep the event loop for ever. */
 const CHUNKS_PER_TURN = 16;
 

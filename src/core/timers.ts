@@ -26,13 +26,21 @@ export async function shortNap(): Promise<void> {
 export class Sleeper {
   #resolve: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #holdsHost = true;
 
   /** With no `ms`, it lasts until `wake`. */
   sleep(ms?: number): Promise<void> {
     return new Promise((resolve) => {
       this.#resolve = resolve;
       this.#timer = ms === undefined ? undefined : after(ms, resolve);
+      if (!this.#holdsHost) this.#timer?.unref();
     });
+  }
+
+  /** From now on, its sleeps do not keep the host alive. */
+  unref(): void {
+    this.#holdsHost = false;
+    this.#timer?.unref();
   }
 
   wake(): void {

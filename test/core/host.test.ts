@@ -143,6 +143,28 @@ testOnLinux("the children of a Worker end when it is terminated", async () => {
   expect(await child.exited).toBe(0);
 });
 
+test("a job that is unref'd loses no output, and does not keep its host alive", async () => {
+  const child = host(
+    `
+    import { Job } from "SRC/core/job.ts";
+    import { launch } from "SRC/core/launch.ts";
+    const job = new Job({ timeoutMs: Infinity });
+    const run = (script) =>
+      launch(job, { program: "/bin/sh", argv: ["sh", "-c", script], env: process.env }, [undefined, job.stdout]);
+    job.run(() => run("echo $$; for n in $(seq 30); do echo $n; sleep 0.01; done; :>done; exec sleep 600"));
+    await Bun.sleep(100);
+    job.unref();
+    run("sleep 600 &");
+    while (!(await Bun.file("done").exists())) await Bun.sleep(1);
+    await job.catchUp();
+    console.log(job.result(0).stdout.trim());`,
+    { cwd: scratch() },
+  );
+  const [pid, ...numbers] = (await finished(child)).stdout.trim().split("\n").map(Number);
+  expect(numbers).toEqual(Array.from({ length: 30 }, (_, n) => n + 1));
+  await until(() => !isRunning(pid));
+});
+
 function bunTest(source) {
   const cwd = scratch({ "a.test.ts": `import { expect, jest, test } from "bun:test"; ${source}` });
   return finished(Bun.spawn([process.execPath, "test", "--timeout", "30000"], { cwd, stderr: "pipe" }));
