@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { Job } from "../../src/core/job.js";
 import { launch } from "../../src/core/launch.js";
 import { finished, host, isRunning, openDescriptors, scratch, testWith, until } from "../support.js";
-import { CORE, IMPORT, safeSpawn } from "./package.js";
+import { CORE, IMPORT, importInstalled, safeSpawn } from "./package.js";
 
 const sh = (script, options) => safeSpawn("sh", ["-c", script], options);
 const shell = (script, cwd) => ({ program: "/bin/sh", argv: ["sh", "-c", script], cwd, env: process.env });
@@ -50,6 +50,12 @@ testWith("setsid")("a daemon is not ended on its way out of the group", async ()
   const daemonize = () => safeSpawn("setsid", ["-f", "sh", "-c", "sleep 0.2; echo x >> f"], { cwd });
   await Promise.all(Array.from({ length: 20 }, daemonize));
   await until(async () => (await Bun.file(`${cwd}/f`).text()) === "x\n".repeat(20));
+});
+
+test("in a line, what a command leaves can still write to its pipe", async () => {
+  const { safeRun } = await importInstalled("safespawn/line");
+  const policy = (await importInstalled("safespawn/policy")).definePolicy({ capabilities: ["read", "exec"] });
+  expect((await safeRun("sh -c '(sleep .2; echo late) &' | cat", { policy })).stdout).toBe("late\n");
 });
 
 test("in a job of many commands, leftovers last until its work is done", async () => {
