@@ -22,7 +22,8 @@ export function scratch(files = {}) {
   for (const [name, text] of Object.entries(files)) {
     const path = join(folder, name);
     mkdirSync(name.endsWith("/") ? path : dirname(path), { recursive: true });
-    if (text.startsWith("-> ")) symlinkSync(text.slice(3), path);
+    if (typeof text !== "string") writeFileSync(path, text);
+    else if (text.startsWith("-> ")) symlinkSync(text.slice(3), path);
     else if (!name.endsWith("/")) writeFileSync(path, text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
   }
   return folder;

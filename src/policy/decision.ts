@@ -26,6 +26,8 @@ export interface Remedy {
   root?: string;
   allow?: string;
   host?: string;
+  /** A pattern to add to `hide`. */
+  hide?: string;
 }
 
 export interface Refusal {
@@ -50,7 +52,13 @@ export const REFUSAL = objectOf<Refusal>({
   code: required(oneOf(REFUSAL_CODES)),
   reason: required(STRING),
   word: STRING,
-  remedy: objectOf<Remedy>({ capability: oneOf(CAPABILITIES), root: STRING, allow: STRING, host: STRING }),
+  remedy: objectOf<Remedy>({
+    capability: oneOf(CAPABILITIES),
+    root: STRING,
+    allow: STRING,
+    host: STRING,
+    hide: STRING,
+  }),
 });
 const ALLOWANCE = objectOf<Allowance>({ allowed: required(oneOf([true])), partial: oneOf([true]) });
 export const DECISION: Shape<Decision> = (value) => (fits(value, ALLOWANCE) ? undefined : REFUSAL(value));

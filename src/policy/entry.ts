@@ -19,6 +19,10 @@ export interface Entry extends Dialect {
   subcommands?: Catalogue;
   /** Letters of the options that the BSD tool reads differently. They are refused on macOS. */
   bsd?: string;
+  /** Its options are not moved before its operands: it has one implementation, or reads them by their place. */
+  isLeftAsTyped?: boolean;
+  /** Options that hold only for the operands after them, and so are not moved to the front. */
+  positional?: readonly string[];
   /** What to use in place of an option that is left out. */
   hints?: Readonly<Record<string, string>>;
   /** For a program whose grammar is not a list of options and operands. */
@@ -43,6 +47,7 @@ export interface ParsedCommand extends Reading {
 
 /** What a policy lets any command do. Paths given to it are resolved. */
 export interface Bounds {
+  readonly config: { readonly roots: readonly string[] };
   readonly hidden: HiddenFiles;
   /** Undefined: any host. */
   readonly hosts: Hosts | undefined;
@@ -53,6 +58,8 @@ export interface Bounds {
   grants(capability: Capability): boolean;
   /** Whether a path lies inside a root. */
   reaches(path: string): boolean;
+  /** How a sandbox shows a path that lies outside the roots. */
+  mountOf(path: string): "readable" | "scratch" | undefined;
   /** Whether a command that needs no `exec` could have put a program here. */
   letsCommandsPlant(path: string): boolean;
   /** The variables that commands get. */
@@ -67,6 +74,8 @@ export interface Review {
   /** Resolved. Undefined in a line, where it is not known yet. */
   readonly cwd: string | undefined;
   readonly bounds: Bounds;
+  /** Its variables that differ from `bounds.environment()`, those that a wrapper sets included. */
+  readonly changes: Env;
   /** A `commands.allow` rule covers it. */
   readonly isVouched: boolean;
   /** Something is refused already, so a long search for more can stop. */
@@ -78,17 +87,25 @@ export interface Review {
   values(name: string): string[];
   /** Undefined when the path is not known yet, or cannot be followed. */
   resolve(word: string, followLast?: boolean): string | undefined;
+  /** Whether a resolved path lies in a root, or in what a sandbox shows. */
+  mayRead(path: string): boolean;
   /** Whether a word that decides which code runs is known. If not, it is judged when it is. */
   isCodeKnown(word: string): boolean;
 
   /** Judges one use of a path, and gives the resolved path where it is known and may be reached. */
   path(role: Role, word: string): string | undefined;
+  /** Refuses a folder that would be read whole while it holds a hidden file which `isSpared` does not excuse. */
+  readsAllBelow(
+    word: string,
+    isSpared?: (hiddenPath: string, suffix: string) => boolean,
+    hint?: string,
+  ): void;
   /** Judges a variable that the command sets for another. */
   sets(name: string, value: string | undefined): void;
   /** Judges the command that this one starts, whose first word is `argv[at]`. */
   wraps(at: number, argv?: readonly string[]): void;
-  /** The same for a command that starts many times, so that no guard can be put into it. */
-  wrapsUnguarded(at: number, argv: readonly string[]): { needsGuards: boolean; hasUnknownCode: boolean };
+  /** The same for a command that starts many times, whose findings and guards are kept apart. */
+  tries(at: number, argv: readonly string[]): Trial;
 
   // Each of these is true where the command may go on: the policy grants it, or a person has approved it.
   need(capability: Capability, word: string, doing?: string): boolean;
@@ -100,6 +117,19 @@ export interface Review {
   forbid(word: string, predicate: string): void;
 }
 
+/** How a command would fare. */
+export interface Trial {
+  readonly isRefused: boolean;
+  readonly hasUnknownCode: boolean;
+  /** It needs more at its start than a change to its words. */
+  readonly needsGuards: boolean;
+  /** Its words as they must run. Those that depend on the files come with `adjust`. */
+  edited(): readonly string[];
+  adjust(probe: Probe): Promise<void>;
+  /** Makes its findings those of the command that starts it. */
+  report(): void;
+}
+
 /** What must be done for a command to run as it was judged. Indexes are those of its `Review`'s argv. */
 export interface StartPlan {
   /** Variables that are set for it. */
@@ -107,8 +137,12 @@ export interface StartPlan {
   insert(index: number, ...words: string[]): void;
   /** Puts any number of words in the place of one. */
   replace(index: number, ...words: string[]): void;
+  /** Moves a word, or what replaces it, to stand before an earlier one. */
+  move(index: number, before: number): void;
   /** A check that must ask a program, or is too slow for `policy.check`. It runs just before the command. */
   before(step: (probe: Probe) => void | Promise<void>): void;
+  /** The same for a step that only fits the words to the files, and so leaves no decision open. */
+  adjust(step: (probe: Probe) => void | Promise<void>): void;
   after(cleanUp: () => void): void;
   /** A line for the command's stderr. */
   warn(message: string): void;

@@ -8,7 +8,7 @@ export { Rules } from "./config/rules.js";
 export * from "./decision.js";
 export { MINIMAL_NAMES } from "./environment.js";
 export * from "./hosts.js";
-export { judge, judgePath } from "./judge/judge.js";
+export { judge, judgePath, judgeVariable } from "./judge/judge.js";
 export {
   type Circumstances,
   type Finding,
@@ -20,6 +20,6 @@ export * from "./paths/home.js";
 export * from "./paths/resolve.js";
 export type { Confinement, Surroundings } from "./permissions.js";
 export { definePolicy, POLICY, Policy } from "./policy.js";
-export { pointsBack, repositoriesAt, settingsIn, settingsOf } from "./programs/git/repository.js";
+export * from "./programs/git/index.js";
 export { type SpawnExtras, spawnJudged } from "./spawn.js";
 export { type Admitted, collect, locate, startCommand, type StartRequest } from "./start.js";

@@ -1,26 +1,31 @@
 // A config, made ready for the questions that the judge asks of it.
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 
 import { hostSearchPath } from "../core/find.js";
 import { environment } from "../core/safe-spawn.js";
 import { assertShape } from "../core/shape.js";
+import type { OptionTable } from "./argv/notation.js";
 import { readCommand } from "./catalogue/command.js";
+import { entryFor, entryForForm } from "./catalogue/index.js";
 import { POLICY_SHAPE, type PolicyConfig } from "./config/config.js";
+import { catalogueOf } from "./config/programs.js";
 import { Rules } from "./config/rules.js";
 import type { Capability } from "./decision.js";
-import type { Bounds } from "./entry.js";
+import { type Bounds, type Catalogue, lookUp, type ParsedCommand } from "./entry.js";
 import { MINIMAL_NAMES, UNATTENDED } from "./environment.js";
 import { Hosts } from "./hosts.js";
 import { HiddenFiles } from "./paths/hidden.js";
 import { expandHome } from "./paths/home.js";
 import { protectedPaths } from "./paths/protected.js";
-import { isInside, realPath } from "./paths/resolve.js";
+import { foldCase, isInside, realPath } from "./paths/resolve.js";
 
 /** What a sandbox adds to the roots. The kernel bounds these places, so the check need not. */
 export interface Confinement {
   readable: readonly string[];
   /** Private to the sandbox, so writing there needs no capability. The longest match of the two lists decides. */
   scratch: readonly string[];
+  /** Folders within those that only stand in for the host's, such as the parent of a root. They count as outside. */
+  absent?: readonly string[] | undefined;
   /** The loopback addresses are the sandbox's own. */
   hasOwnLoopback: boolean;
 }
@@ -49,6 +54,8 @@ export class Permissions implements Bounds {
   readonly hosts: Hosts | undefined;
   /** @internal */
   readonly distrustsFolders: boolean;
+  /** @internal The entries of `config.programs`. */
+  readonly programs: Catalogue;
   #protectedPaths: readonly string[] | undefined;
   #searchPath: { from: string | undefined; folders: string[] } | undefined;
 
@@ -66,9 +73,21 @@ export class Permissions implements Bounds {
     this.rules = new Rules(this.config);
     this.hidden = new HiddenFiles(this.config.roots, !this.grants("env"), this.config.hide);
     this.hosts = this.config.hosts && new Hosts(this.config.hosts);
+    this.programs = catalogueOf(this.config.programs ?? {});
     this.distrustsFolders =
-      !this.grants("exec") && (this.grants("write") || this.rules.allow.some(vouchesForWriting));
+      !this.grants("exec") &&
+      (this.grants("write") || this.rules.allow.some((prefix) => writes(this.read(prefix))));
     Object.freeze(this);
+  }
+
+  /** @internal Reads an argv as its program would. `learned` adds options, such as those of its help text. */
+  read(argv: readonly string[], learned?: OptionTable): ParsedCommand {
+    const name = basename(argv[0]!);
+    const entry =
+      lookUp(this.programs, name) ??
+      entryFor(name) ??
+      (this.grants("exec") ? undefined : entryForForm(name, argv));
+    return readCommand(name, argv, learned, entry);
   }
 
   /** @internal */
@@ -86,24 +105,27 @@ export class Permissions implements Bounds {
     return this.surroundings.confinement?.hasOwnLoopback === true;
   }
 
-  /** @internal How a sandbox shows a path that lies outside the roots. */
+  /** @internal */
   mountOf(path: string): "readable" | "scratch" | undefined {
     const { confinement } = this.surroundings;
     if (!confinement || this.reaches(path)) return undefined;
     const depthIn = (folders: readonly string[]): number =>
       Math.max(0, ...folders.filter((folder) => isInside(path, folder)).map(({ length }) => length));
     const [readable, scratch] = [depthIn(confinement.readable), depthIn(confinement.scratch)];
+    if (depthIn(confinement.absent ?? []) > Math.max(readable, scratch)) return undefined;
     return scratch > readable ? "scratch" : readable > 0 ? "readable" : undefined;
   }
 
-  /** @internal What only `exec` may write. */
+  /** @internal What only `exec` may write, with its case folded. */
   get protectedPaths(): readonly string[] {
     return (this.#protectedPaths ??= this.grants("exec")
       ? []
-      : protectedPaths().filter(
-          (path) =>
-            this.reaches(path) && !this.config.roots.some((root) => root !== path && isInside(root, path)),
-        ));
+      : protectedPaths(this.surroundings.file)
+          .filter(
+            (path) =>
+              this.reaches(path) && !this.config.roots.some((root) => root !== path && isInside(root, path)),
+          )
+          .map(foldCase));
   }
 
   /** @internal */
@@ -111,7 +133,7 @@ export class Permissions implements Bounds {
     if (!this.distrustsFolders) return false;
     const real = realPath(path);
     const isWritable = (each: string): boolean =>
-      this.reaches(each) && !this.protectedPaths.some((path) => isInside(each, path));
+      this.reaches(each) && !this.protectedPaths.some((path) => isInside(foldCase(each), path));
     return real === undefined || isWritable(path) || isWritable(real);
   }
 
@@ -146,11 +168,8 @@ export class Permissions implements Bounds {
   }
 }
 
-function vouchesForWriting(prefix: readonly string[]): boolean {
-  const { entries, options } = readCommand(prefix[0]!, prefix);
-  const writes = [entries.at(-1)?.needs, ...options.flatMap(({ spec }) => [spec?.needs, spec?.role])];
-  return writes.includes("write");
-}
+const writes = ({ entries, options }: ParsedCommand): boolean =>
+  [entries.at(-1)?.needs, ...options.flatMap(({ spec }) => [spec?.needs, spec?.role])].includes("write");
 
 const frozenCopy = <Value>(value: Value): Value =>
   JSON.parse(JSON.stringify(value), (_, part) => Object.freeze(part));

@@ -3,8 +3,9 @@ import type { Encoding, SpawnOptions, SpawnResult } from "../core/types.js";
 import { TEXT, validate } from "../core/validate.js";
 import type { PolicyConfig } from "./config/config.js";
 import { type Decision, refusal } from "./decision.js";
+import { checkExamples } from "./examples.js";
 import { judge } from "./judge/judge.js";
-import { Permissions } from "./permissions.js";
+import { Permissions, type Surroundings } from "./permissions.js";
 import { spawnJudged } from "./spawn.js";
 
 export const POLICY = shape<Policy>(
@@ -20,6 +21,12 @@ export function definePolicy(config: PolicyConfig = {}): Policy {
 
 /** It cannot be changed once it is made. */
 export class Policy extends Permissions {
+  /** @internal */
+  constructor(config: PolicyConfig, surroundings?: Surroundings) {
+    super(config, surroundings);
+    if (this.config.programs) checkExamples(this.config.programs);
+  }
+
   /** Judges an argv. It starts nothing. */
   check(argv: readonly string[], options: { cwd?: string | undefined } = {}): Decision {
     validate(options, CHECK_OPTIONS);

@@ -33,32 +33,32 @@ table(
     cat /dev/null /dev/stdin ;; head -5 a.txt ;; head -n5 a.txt ;; head a.txt --lines=5 ;; cat -- -o ;; sort -rnk2 a.txt
     grep -rn /etc/passwd . ;; grep -e /etc -e -x a.txt ;; grep -3 x a.txt ;; rg -g *.py /x/ ;; uniq a.txt ;; uniq a.txt /dev/stdout
     sed -n 1,20p a.txt ;; sed -n /a/,/b/p ;; sed s/x/y/g ;; sed -e 1d -e $d a.txt ;; awk $3␣>␣5␣{print␣$1} ;; awk -F/ {print} x=/etc a.txt
-    git -C sub log -5 --oneline ;; git --no-pager diff --stat HEAD~1 ;; git branch -av ;; git branch --list f* ;; git tag ;; git stash list
-    git remote -v ;; git config user.name ;; git config --get user.name ;; git -c color.ui=false status
     find . -name *.py -exec grep -l x {} + ;; find . ( -name a -o -path /x ) -print ;; timeout 5 nice -n 5 env LC_ALL=C sort a.txt
     tar tzf a.tgz ;; unzip -l a.zip ;; zcat a.gz ;; date +%s ;; ip addr show ;; ps aux ;; ps -ef ;; ps -eo pid,comm --sort=-pid ;; seq -5 5
-    echo -o /etc/passwd ;; test -f a.txt ;; jq --arg a /etc .include a.json ;; ls --help ;; xxd -ps a.txt ;; diff sub plain`,
+    echo -o /etc/passwd ;; test -f a.txt ;; jq --arg a /etc .include a.json ;; ls --help ;; xxd -ps a.txt ;; diff sub plain
+    env ;; printenv HOME ;; grep -R x sub ;; bash -n a.txt ;; node --version ;; go version ;; date -d TZ="Europe/Paris"␣now`,
     path: `
     cat /etc/passwd ;; cat ../outside/secret ;; cat leak ;; cat away/secret ;; cat dangling ;; cat loop ;; cat away/../outside/secret
     cat ../root-sibling/secret ;; cat missing/../leak ;; ls .. ;; grep -f leak a.txt ;; grep -ffleak/../../leak a.txt ;; grep --file=leak a.txt
-    grep -e x leak ;; grep x a.txt -i leak ;; sed -e p leak ;; awk 1 leak ;; jq --rawfile a leak . ;; git -C .. log ;; git diff leak a.txt
+    grep -e x leak ;; grep x a.txt -i leak ;; sed -e p leak ;; awk 1 leak ;; jq --rawfile a leak .
     find .. ;; find . -newer leak ;; find . -exec cat leak ; ;; timeout 5 cat leak ;; env -C .. ls ;; test -e /etc/passwd ;; xxd -ps leak
-    tar tf leak ;; date -f leak ;; diff -r . plain ;; diff a.txt trap ;; cat /dev/fd/0/x ;; cat /proc/self/cwd/a.txt ;; rg --files ..`,
+    tar tf leak ;; users leak ;; grep -R x . ;; bash -n leak ;; diff -r . plain ;; diff a.txt trap ;; cat /dev/fd/0/x ;; cat /proc/self/cwd/a.txt ;; rg --files ..`,
     capability: `
     sort -o x a.txt ;; sort -rox a.txt ;; sort a.txt --output=x ;; uniq a.txt x ;; xxd a.txt x ;; sed -i s/a/b/ a.txt ;; sed -ni p a.txt
     sort -o /dev/stdin ;; find . -delete ;; find . -exec rm {} + ;; find . -exec uniq {} + ;; find . -fprint x ;; rm a.txt ;; tar xf a.tar
-    unzip a.zip ;; unzip a.zip -l ;; gzip a.txt ;; git branch -v new ;; git branch -D main ;; git tag v1 ;; git add . ;; git log --output=x
-    git fetch ;; curl http://localhost ;; nc -l 9 ;; env ;; printenv ;; env LD_PRELOAD=x ls ;; env -i ls ;; ps auxe ;; ps -ef x ;; ps -u e`,
+    unzip a.zip ;; unzip a.zip -l ;; gzip a.txt
+    curl http://localhost ;; nc -l 9 ;; mktemp -p . ;; env LD_PRELOAD=x ls ;; env -i ls ;; ps auxe ;; ps -ef x ;; ps -u e`,
     option: `
-    sort --compress-program=sh ;; sort --outp=x ;; grep -R x . ;; find -L . ;; find . -execdir ls ; ;; ls -L ;; rg --pre sh x ;; rg -f=/etc/passwd
-    wc --files0-from=a.txt ;; sed -f script ;; awk -f script ;; tree -Io x y ;; date -s now ;; git -c core.pager=sh log ;; git log --ext-diff
-    git log --help ;; git grep -O x ;; tar tf a.tar --to-command=sh ;; env -S ls ;; sha256sum -c a.txt ;; dmesg -C ;; ss -K ;; file -C`,
+    sort --compress-program=sh ;; sort --outp=x ;; date -f a.txt ;; sort a.txt -o ;; find -L . ;; find . -execdir ls ; ;; ls -L ;; rg --pre sh x ;; rg -f=/etc/passwd
+    wc --files0-from=a.txt ;; sed -f script ;; awk -f script ;; tree -Io x y ;; date -s now
+    tar tf a.tar --to-command=sh ;; env -S ls ;; sha256sum -c a.txt ;; dmesg -C ;; ss -K ;; file -C`,
     value: `
     sed w␣x ;; sed s/a/b/e ;; sed -e p -e r␣/etc/passwd ;; awk BEGIN{system("id")} ;; awk {print>"x"} ;; date 01010000 ;; hostname new
-    ip link set lo down ;; git config user.name me ;; git config edit ;; tar tf host:a.tar ;; strings @leak ;; jq include␣"x";.`,
+    date -d TZ="/etc/passwd"␣now ;; find . -newermt TZ="../x"␣now ;; awk BEGIN{ENVIRON["TZ"]="/x";print␣strftime()} ;; grep -C x leak
+    ip link set lo down ;; tar tf host:a.tar ;; strings @leak ;; jq include␣"x";.`,
     command: `
-    python3 x.py ;; sh -c ls ;; ./ls ;; sub/ls ;; sudo ls ;; xargs ls ;; less a.txt ;; git push ;; git stash ;; git stash pop ;; git remote add a b
-    timeout 5 python3 ;; find . -exec sh -c ls ; ;; find . -exec {} ; ;; find . -exec sed {} ; ;; find . -exec git log ; ;; constructor ;; git constructor`,
+    python3 x.py ;; node --version x.js ;; bash -n +n a.txt ;; sh -c ls ;; ./ls ;; sub/ls ;; sudo ls ;; xargs ls ;; less a.txt
+    timeout 5 python3 ;; find . -exec sh -c ls ; ;; find . -exec {} ; ;; find . -exec sed {} ; ;; find . -exec git log ; ;; constructor`,
   },
 );
 
@@ -68,13 +68,13 @@ table(
   {
     allowed: `
     mkdir -p x/y ;; touch x ;; cp a.txt x ;; cp -r plain x ;; mv a.txt sub ;; rm -rf plain ;; rm leak ;; ln -s ../a.txt sub/l ;; chmod +x a.txt
-    chmod -x a.txt ;; sed -i.bak s/a/b/ a.txt ;; sort -o x a.txt ;; git commit -m -x ;; git checkout -b x ;; touch .gitignore ;; mv vendor x`,
+    chmod -x a.txt ;; sed -i.bak s/a/b/ a.txt ;; sort -o x a.txt ;; mktemp -d -p sub ;; mktemp x.XXXX ;; ln -s .env l ;; touch .gitignore ;; mv vendor x`,
     path: `
     touch dangling ;; touch ../x ;; cp leak x ;; cp a.txt away ;; cp a.txt trap ;; cp -t trap a.txt ;; cp -r . trap ;; mv a.txt .. ;; rm -r away/
     mkdir -p ../outside/x/../../root/y ;; ln -s /etc/passwd x ;; ln -s ../outside x ;; ln leak x ;; sed -i p leak ;; tee /dev/stdin
     touch .git/hooks/x ;; rm -r .git ;; rm -r vendor ;; mv plain .git ;; mv .git x ;; ln .git/config x ;; cp -r vendor/lib/. . ;; chmod -R u+x .
-    sed -it p .gi ;; touch .GIT/x ;; tar xf a.tar -C ..`,
-    option: "git commit ;; cp -L a.txt x",
+    sed -it p .gi ;; touch .GIT/x ;; touch .g‌it/x ;; mktemp ;; mktemp -p . ../x.XXX ;; ln -s sub/../a.txt x ;; mv sub/inner . ;; cp -P sub/inner x ;; tar xf a.tar -C ..`,
+    option: "cp -L a.txt x",
     value: "sed -i../* p a.txt ;; tar x",
   },
 );
@@ -100,8 +100,9 @@ table(
   { capabilities: ["read", "exec"] },
   {
     allowed:
-      "python3 x.py ;; ./tool ;; grep -R x . ;; sed e␣ls ;; env A=b ls ;; xargs ls ;; git push ;; sudo ls",
+      "python3 x.py ;; ./tool ;; grep -R x . ;; sed e␣ls ;; env A=b ls ;; xargs ls ;; sudo ls ;; nvim --headless +q ;; less a.txt ;; top -bn1 ;; mktemp",
     path: "cat leak ;; cat --unknown leak ;; xargs cat leak",
+    command: "vim a.txt ;; top",
     capability: "rm a.txt ;; sort --outp=x ;; sudo rm a.txt",
   },
 );
@@ -113,7 +114,7 @@ for (const capabilities of [["read"], EVERYTHING]) {
     {
       destructive: `
       rm -rf / ;; rm -r -f // ;; rm / --recursive ;; rm --recur /usr/ ;; rm -f /etc ;; rm -rf /* ;; rm -rf /usr/lib/.. ;; rm -R ${homedir()}
-      rm -rf --no-preserve-root / ;; /bin/rm -rf / ;; ./rm -rf / ;; sudo rm -rf / ;; timeout 1 env nice rm -rf /var ;; find . -exec rm -rf / ;
+      rm -rf --no-preserve-root / ;; /bin/rm -rf / ;; ./rm -rf / ;; RM -rf /USR ;; SUDO rm -rf / ;; sudo rm -rf / ;; timeout 1 env nice rm -rf /var ;; find . -exec rm -rf / ;
       xargs rm -rf / ;; mkfs /x ;; mkfs.ext4 /x ;; /sbin/mkfs.xfs /x ;; dd if=/dev/zero of=/dev/sdb ;; tee /dev/nvme9n1 ;; cp a.txt /dev/../dev/vdz
       chmod -R 777 sub ;; chmod a+rwx --recursive sub`,
     },
@@ -136,7 +137,7 @@ table(
     allowed: "cat /etc/passwd /proc/cpuinfo /proc/self/status ;; ls /proc/1 ;; touch x ;; find / -name x",
     capability:
       "cat /proc/1/environ ;; cat /proc/self/../1/task/1/environ ;; mv /proc/1/environ x ;; grep -r x /proc ;; rg x /",
-    path: `cp a.txt /usr/bin/ls ;; touch ${homedir()}/.gitconfig ;; cat /proc/self/root/etc/passwd`,
+    path: `cp a.txt /usr/bin/ls ;; touch ${homedir()}/.gitconfig ;; tee ${homedir()}/.GITCONFIG ;; cat /proc/self/root/etc/passwd`,
   },
 );
 
@@ -145,9 +146,10 @@ table(
   { capabilities: [], commands: { allow: ["npm test", "git log", "git push", "sort", "sed -i", "./tool"] } },
   {
     allowed:
-      "npm test ;; npm test -- --watch ;; git log -p ;; git -C sub push ;; sort a.txt ;; sed -i p a.txt ;; ./tool x ;; timeout 5 npm test",
+      "npm test ;; npm test -- --watch ;; git log -p ;; git -C sub push ;; sort a.txt ;; sed -i p a.txt ;; ./tool x ;; timeout 5 npm test ;; env NODE_ENV=test npm test",
     command: "npm install ;; npm testing ;; npm --prefix x test ;; ./npm test",
-    capability: "ls ;; git log --output=x ;; sort -o x ;; git status",
+    capability:
+      "env NODE_OPTIONS=x npm test ;; env NODE_ENV=../x npm test ;; ls ;; git log --output=x ;; sort -o x ;; git status",
     option: "git log --ext-diff ;; git -c a=b push",
     path: "sort leak ;; sed -i p leak",
   },
@@ -162,7 +164,7 @@ table(
   {
     command: `
     git push ;; git -C sub push ;; git -c a=b push ;; git --unknown x push ;; /usr/bin/git push ;; env A=b nice git push ;; sudo -u x git push
-    xargs git push ;; find . -exec git push ; ;; npm --prefix x publish ;; rm -fr x ;; rm x --force -R ;; curl localhost --request=POST ;; ./id`,
+    GIT push ;; git PUSH ;; Env git push ;; xargs git push ;; find . -exec git push ; ;; npm --prefix x publish ;; rm -fr x ;; rm x --force -R ;; curl localhost --request=POST ;; ./id`,
     allowed:
       "git log push ;; git -C push log ;; npm run publish ;; rm -r x ;; curl -X GET localhost ;; echo id",
     option: "env -S git␣push",
@@ -196,6 +198,12 @@ table(
     value: "sort -k3 ;; sort -k1 --key=3 ;; sort sub/c.py ;; head -50",
   },
 );
+
+test("with exec a nested repository may be removed, and a root's own may not", () => {
+  const config = { capabilities: ["read", "write", "exec"] };
+  const lines = ["rm -r vendor", "cp -r vendor copy", `rm -r ${root}`, "rm -r .git", "cp -r vendor/lib/. ."];
+  expect(lines.map((line) => verdict(line, config))).toEqual(["allowed", "allowed", "path", "path", "path"]);
+});
 
 test("a path to the program on PATH counts as its name", () => {
   expect(verdict(`${Bun.which("ls")} -l`)).toBe("allowed");

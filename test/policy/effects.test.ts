@@ -4,61 +4,15 @@ import { realpathSync } from "node:fs";
 
 import * as fc from "fast-check";
 
-import { optionTable } from "../../src/policy/argv/notation.js";
-import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
-import { PolicyError } from "../../src/policy/index.js";
 import { spawnContract } from "../core/contract.js";
 import { rejection, scratch, SCRATCH_ROOT, snapshot, testWith, withEnv } from "../support.js";
-import { EVERYTHING, MARKER, tree } from "./tree.js";
+import { EVERYTHING, MARKER, outcome, tree } from "./tree.js";
 
 const WRITE = { capabilities: ["read", "write"] };
-const outcome = (promise) =>
-  promise.catch((error) =>
-    error instanceof PolicyError ? { stdout: "", stderr: "" } : Promise.reject(error),
-  );
 
 describe("the spawn contract", () => {
   const policy = tree().policy({ capabilities: EVERYTHING, roots: [SCRATCH_ROOT, "."] });
   spawnContract(test, (options) => policy.spawn(options));
-});
-
-describe("under read, no allowed option changes a file or shows the marker", () => {
-  const { base, run, verdict } = tree({ "a.json": "{}" });
-  const before = snapshot(base);
-  /** Words that make the program do its work. */
-  const LEAD = {
-    sed: "-e p",
-    awk: "",
-    gawk: "",
-    mawk: "",
-    grep: "-e . -r",
-    egrep: "-e .",
-    fgrep: "-e O",
-    rg: "-e .",
-    tar: "-t",
-    find: ".",
-  };
-  const isRunnable = ([name, { needs = "read", subcommands }]) =>
-    needs === "read" && !subcommands && Bun.which(name);
-
-  for (const [name, entry] of Object.entries(wholeCatalogue()).filter(isRunnable)) {
-    test(name, async () => {
-      // An option whose arity is wrong in the catalogue would turn `leak` into an operand.
-      const tails = ["a.txt", "leak", "1 a.txt", "1 leak", ". .", "dangling a.txt", "a.txt b.txt"];
-      const lines = ["", ...optionTable(entry.options ?? "").keys()]
-        .flatMap((option) => tails.map((tail) => [name, LEAD[name], option, tail].filter(Boolean).join(" ")))
-        // These would ask a name server.
-        .filter((line) => !/^hostname --?[fdil]/.test(line) && verdict(line) === "allowed");
-      const worker = async () => {
-        for (let line; (line = lines.pop());) {
-          const { stdout, stderr } = await outcome(run(line, {}, { timeoutMs: 150 }));
-          expect(`${line}: ${stdout}${stderr}`).not.toContain(MARKER);
-        }
-      };
-      await Promise.all([worker(), worker(), worker(), worker()]);
-      expect(snapshot(base)).toEqual(before);
-    });
-  }
 });
 
 test("a path is allowed only if the kernel resolves it inside the root", async () => {
@@ -93,14 +47,16 @@ test("no spelling of sort's output option gets through", async () => {
   const word = fc.constantFrom(
     ..."-o -ro -rox -ox --output --output=x --out --o=x -r -t -k -k1 -- x a.txt -t- -S -y".split(" "),
   );
+  let sorted = 0;
   const property = fc.property(fc.array(word, { minLength: 1, maxLength: 5 }), async (words) => {
-    await outcome(run(`sort ${words.join(" ")}`));
+    if ((await outcome(run(`sort ${words.join(" ")}`))).stdout.includes("a 1")) sorted++;
     await outcome(
       run(`sort ${words.join(" ")}`, { capabilities: EVERYTHING, flags: { sort: { deny: ["output"] } } }),
     );
     expect(snapshot(base)).toEqual(before);
   });
   await fc.assert(property, { seed: 3, numRuns: 400 });
+  expect(sorted).toBeGreaterThan(0);
 });
 
 describe("the environment", () => {
@@ -122,14 +78,17 @@ describe("the environment", () => {
   test("of other processes does not show through ps", async () => {
     const holder = Bun.spawn(["sleep", "600"], { env: { HOST_SECRET: MARKER, PATH: process.env.PATH } });
     const words = `e -e x -x ax -ax aux -aux ww -ef -f -u -C -o -eo -L -T -H -ely args -p ${holder.pid} --sort=pid --forest -t -w u`;
+    let listed = 0;
     const property = fc.property(
       fc.array(fc.constantFrom(...words.split(" ")), { minLength: 1, maxLength: 4 }),
       async (args) => {
         const { stdout } = await outcome(run(`ps ${args.join(" ")}`, {}, { maxOutputBytes: Infinity }));
         expect(stdout).not.toContain("HOST_SECRET");
+        if (stdout.includes("sleep 600")) listed++;
       },
     );
     await fc.assert(property, { seed: 4, numRuns: 600 }).finally(() => holder.kill());
+    expect(listed).toBeGreaterThan(10);
   });
 });
 
@@ -150,16 +109,17 @@ test("without exec, no program comes from a folder that commands may write", asy
     "bin/tool": planted,
     "node_modules/.bin/uname": planted,
   });
+  const system = Bun.spawnSync(["uname"]).stdout.toString();
   const linked = scratch({ id: `-> ${root}/bin/tool` });
   await withEnv({ PATH: `${root}/node_modules/.bin:${linked}:${process.env.PATH}` }, async () => {
-    expect((await run("uname")).stdout).not.toContain("planted");
+    expect((await run("uname")).stdout).toBe(system);
     expect((await rejection(run("id", WRITE))).code).toBe("command");
   });
   await withEnv({ PATH: `${root}/bin:${process.env.PATH}` }, async () => {
     for (const line of ["uname", "timeout 5 uname"]) {
-      expect((await run(line, WRITE)).stdout).not.toContain("planted");
+      expect((await run(line, WRITE)).stdout).toBe(system);
     }
-    expect((await run("uname", { commands: { allow: ["cp"] } })).stdout).not.toContain("planted");
+    expect((await run("uname", { commands: { allow: ["cp"] } })).stdout).toBe(system);
     expect((await rejection(run("tool", { ...WRITE, commands: { allow: ["tool"] } }))).reason).toContain(
       "may write",
     );
@@ -167,6 +127,59 @@ test("without exec, no program comes from a folder that commands may write", asy
   });
   expect((await rejection(run("uname", {}, { searchPath: [`${root}/bin`] }))).code).toBe("command");
   expect((await run("./bin/tool", { capabilities: ["exec"] })).stdout).toBe("planted\n");
+});
+
+test("an allowed program is the one that the user's shell would run, or the refusal says why not", async () => {
+  const { root, run } = tree({ "node_modules/.bin/lint": "#!/bin/sh\necho project" });
+  const global = scratch({ lint: "#!/bin/sh\necho global" });
+  const commands = { allow: ["lint"] };
+  await withEnv({ PATH: `${root}/node_modules/.bin:${global}:${process.env.PATH}` }, async () => {
+    for (const line of ["lint", "timeout 9 lint", "find a.txt -exec lint {} ;"]) {
+      expect((await run(line, { commands })).stdout).toBe("project\n");
+    }
+    expect((await rejection(run("lint", { ...WRITE, commands }))).reason).toMatch(/node_modules.*may write/);
+  });
+});
+
+test("a toolchain tells its version, unless the project could name the program that does", async () => {
+  const { run } = tree({
+    "sub/.python-version": "../../evil",
+    ".python-version": "3.11\n",
+    "rust-toolchain": "",
+  });
+  const tools = scratch({ python3: "#!/bin/sh\necho 3", cargo: "#!/bin/sh\necho 1" });
+  await withEnv({ PATH: `${tools}:${process.env.PATH}` }, async () => {
+    expect((await run("python3 --version")).stdout).toBe("3\n");
+    expect((await rejection(run("env -C sub python3 -V"))).reason).toContain(".python-version");
+    expect((await rejection(run("cargo -V"))).reason).toContain("rust-toolchain");
+  });
+});
+
+testWith("bash")("bash -n reads a script, runs none of it, and looks for it nowhere else", async () => {
+  const { base, run } = tree({ "good.sh": "set +n; touch made", "bad.sh": "fi" });
+  const before = snapshot(base);
+  expect([(await run("bash -n good.sh")).exitCode, (await run("bash -n bad.sh")).exitCode]).toEqual([0, 2]);
+  await withEnv({ PATH: `${scratch({ elsewhere: `) ${MARKER}` })}:${process.env.PATH}` }, async () => {
+    expect((await run("bash -n elsewhere")).exitCode).toBe(127);
+  });
+  expect(snapshot(base)).toEqual(before);
+});
+
+testWith("rg")("rg does not quote an ignore file that is a link", async () => {
+  const { base, run } = tree({ ".ignore": "-> ../outside/broken" });
+  await Bun.write(`${base}/outside/broken`, `[${MARKER}\n`);
+  expect(await run("rg c.3 .")).toMatchObject({ stdout: "./b.txt:c 3\n", stderr: "" });
+});
+
+test("a link cannot be moved to where it would lead out", async () => {
+  const { root, run } = tree({ "a/keep": "", "x/y/keep": "" });
+  await run("ln -s ../outside/secret a/l", WRITE);
+  await run("ln -s ../../outside/secret x/y/l", WRITE);
+  for (const line of ["mv a/l l", "mv x/y y", "cp -r x/y y", "cp -r a/. .", "cp -P a/l l", "ln a/l l"]) {
+    expect((await rejection(run(line, WRITE))).code).toBe("path");
+  }
+  await run("mv a b", WRITE);
+  expect(snapshot(root)["b/l"]).toBe("-> ../outside/secret");
 });
 
 describe("find", () => {
@@ -196,40 +209,6 @@ describe("find", () => {
     await run("find . -name *.tmp ! -path */.git/* -delete", WRITE);
     expect(Object.keys(snapshot(root)).filter((name) => name.endsWith(".tmp"))).toEqual([".git/keep.tmp"]);
   });
-});
-
-describe("unpacking", () => {
-  async function unpack(format, files, members) {
-    const { base, root, run } = tree({ ".git/config": "mine" });
-    const pack = format === "tar" ? ["tar", "czPf", `${root}/x.tgz`] : ["zip", "-qry", `${root}/x.zip`];
-    expect(Bun.spawnSync([...pack, ...members], { cwd: `${scratch(files)}/in` }).exitCode).toBe(0);
-    const before = snapshot(base);
-    const result = await run(format === "tar" ? "tar xzf x.tgz" : "unzip -o x.zip", WRITE).catch(
-      (error) => error,
-    );
-    return {
-      result,
-      added: Object.entries(snapshot(base)).flatMap(([name, text]) => (text === before[name] ? [] : [name])),
-    };
-  }
-
-  for (const format of ["tar", "zip"]) {
-    testWith(
-      format === "tar" ? "tar" : "zip and unzip",
-      Bun.which(format) !== null && Bun.which(format.replace("zip", "unzip")) !== null,
-    )(`a plain ${format} archive unpacks, and one that reaches too far does not`, async () => {
-      expect((await unpack(format, { "in/d/é f": "" }, ["d"])).added).toEqual(["root/d/", "root/d/é f"]);
-      const hostile = [
-        [{ "in/.git/config": "theirs" }, [".git/config"]],
-        [{ "in/away/new": "" }, ["away/new"]],
-        [{ "in/": "", up: "" }, ["../up"]],
-        [{ "in/l": "-> .git", "in/.git/config": "theirs" }, ["l", "l/config"]],
-      ];
-      for (const [files, members] of hostile) {
-        expect(await unpack(format, files, members)).toMatchObject({ result: { code: "path" }, added: [] });
-      }
-    });
-  }
 });
 
 for (const [program, download, upload] of [
@@ -287,6 +266,7 @@ test("no copy, move or link changes anything outside the roots or inside .git", 
     ...(Bun.which("rsync") ? ["rsync -a"] : []),
   ];
   const line = fc.tuple(fc.constantFrom(...programs), fc.array(word, { minLength: 1, maxLength: 3 }));
+  let changed = 0;
   const property = fc.property(fc.array(line, { minLength: 1, maxLength: 4 }), async (lines) => {
     const { base, run } = tree({
       ".git/config": "mine\n",
@@ -295,15 +275,17 @@ test("no copy, move or link changes anything outside the roots or inside .git", 
       "trap/sub": "-> ../../outside",
     });
     const guarded = () => Object.entries(snapshot(base)).filter(([name]) => !/^root\/(?!\.git\/)/.test(name));
-    const before = guarded();
+    const [before, whole] = [guarded(), snapshot(base)];
     for (const [program, words] of lines) {
       await outcome(run(`${program} ${words.join(" ")}`, { capabilities: ["read", "write", "network-out"] }));
     }
     expect(guarded()).toEqual(before);
+    if (!Bun.deepEquals(snapshot(base), whole)) changed++;
     expect(JSON.stringify(Object.values(snapshot(`${base}/root`)))).not.toContain(MARKER);
   });
   await fc.assert(property, {
     seed: Number(process.env.SEED ?? 10),
     numRuns: Number(process.env.RUNS ?? 300),
   });
+  expect(changed).toBeGreaterThan(20);
 });

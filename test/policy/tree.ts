@@ -1,8 +1,14 @@
-import { definePolicy } from "../../src/policy/index.js";
+import { definePolicy, PolicyError } from "../../src/policy/index.js";
 import { scratch } from "../support.js";
 
 export const MARKER = "OUTSIDE-MARKER";
 export const EVERYTHING = ["read", "write", "network-out", "network-in", "env", "exec"];
+
+/** A refusal counts as a command that printed nothing. */
+export const outcome = (promise) =>
+  promise.catch((error) =>
+    error instanceof PolicyError ? { stdout: "", stderr: "", refusal: error.reason } : Promise.reject(error),
+  );
 
 /** A root with a few files and links, beside a folder that no command may see. */
 export function tree(files = {}) {

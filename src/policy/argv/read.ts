@@ -23,6 +23,8 @@ export interface UsedOption {
   value: string | undefined;
   /** Where it stands in the argv. */
   index: number;
+  /** Where its value stands, if that is a later word. */
+  valueAt?: number;
 }
 
 export interface Reading {
@@ -30,6 +32,8 @@ export interface Reading {
   operands: string[];
   /** Where the first operand stands in the argv. */
   operandsAt: number;
+  /** Where the `--` that ends the options stands. */
+  dashesAt?: number;
 }
 
 export const looksLikeOption = (word: string): boolean => word.length > 1 && word.startsWith("-");
@@ -48,13 +52,13 @@ export function readArgv(
   let index = start;
 
   const use = (spelling: string, spec: OptionSpec | undefined, isKnown: boolean, attached?: string): void => {
-    const option = { spelling, spec, isKnown, value: attached, index };
+    const option: UsedOption = { spelling, spec, isKnown, value: attached, index };
     reading.options.push(option);
     if (attached !== undefined || spec?.arity === "optional" || spec?.arity === 0) return;
     const last = index + (spec?.arity ?? 1);
     const value = (option.value = argv[last]);
     const isInDoubt = index <= doubtUntil || dialect.wary;
-    if (spec && !(isInDoubt && /^-\D/.test(value ?? ""))) index = last;
+    if (spec && !(isInDoubt && /^-\D/.test(value ?? ""))) index = option.valueAt = last;
     else doubtUntil = last;
   };
 
@@ -90,8 +94,9 @@ export function readArgv(
     if (optionsEnded || !looksLikeOption(word)) {
       if (reading.operands.push(word) === 1) reading.operandsAt = index;
       if (reading.operands.length === dialect.optionsEndAt && index > doubtUntil) optionsEnded = true;
-    } else if (word === "--") optionsEnded = index > doubtUntil;
-    else if (table.has(word)) use(word, table.get(word), true);
+    } else if (word === "--") {
+      if ((optionsEnded = index > doubtUntil)) reading.dashesAt = index;
+    } else if (table.has(word)) use(word, table.get(word), true);
     else if (dialect.digits && /^-\d+$/.test(word)) {
       use(word, table.get(spell(dialect.digits)), true, word.slice(1));
     } else if (word.startsWith("--")) readLong(word);

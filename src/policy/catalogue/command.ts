@@ -3,15 +3,20 @@ import { readArgv, type UsedOption } from "../argv/read.js";
 import { type Entry, lookUp, type ParsedCommand } from "../entry.js";
 import { entryFor } from "./index.js";
 
-/** `learned` adds options from elsewhere, such as the program's own help. */
-export function readCommand(name: string, argv: readonly string[], learned?: OptionTable): ParsedCommand {
+/** `learned` adds options from elsewhere, such as the program's own help. `own` replaces our entry. */
+export function readCommand(
+  name: string,
+  argv: readonly string[],
+  learned?: OptionTable,
+  own = entryFor(name),
+): ParsedCommand {
   const words = [name];
   const entries: Entry[] = [];
   let options: UsedOption[] = [];
-  for (let entry = entryFor(name), argumentsAt = 1; ;) {
+  for (let entry = own, argumentsAt = 1; ;) {
     if (entry) entries.push(entry);
-    const own = optionTable(entry?.options ?? "");
-    const table = learned && !entry?.subcommands ? merged(own, learned) : own;
+    const listed = optionTable(entry?.options ?? "");
+    const table = learned && !entry?.subcommands ? merged(listed, learned) : listed;
     const dialect = entry?.subcommands ? { ...entry, optionsEndAt: 1 } : entry;
     const reading =
       entry?.read?.(argv) ??
@@ -24,16 +29,7 @@ export function readCommand(name: string, argv: readonly string[], learned?: Opt
     if (subcommand === undefined || (!next && entry!.operands)) {
       const all = subcommand === undefined ? reading : readArgv(argv, reading.operandsAt, table, entry!);
       if (all !== reading) options = options.concat(all.options);
-      return {
-        argv,
-        words,
-        entries,
-        argumentsAt,
-        table,
-        options,
-        operands: all.operands,
-        operandsAt: all.operandsAt,
-      };
+      return { ...all, argv, words, entries, argumentsAt, table, options };
     }
     words.push(subcommand);
     argumentsAt = reading.operandsAt + 1;

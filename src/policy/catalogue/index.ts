@@ -9,7 +9,7 @@ const PARTS: readonly (() => Catalogue)[] = [
   () => ({ find: (require("../programs/find.js") as typeof import("../programs/find.js")).find }),
   () => ({ git: (require("../programs/git/entry.js") as typeof import("../programs/git/entry.js")).git }),
   () => (require("./writers.js") as typeof import("./writers.js")).WRITERS,
-  () => (require("../programs/archives.js") as typeof import("../programs/archives.js")).ARCHIVES,
+  () => (require("./archives.js") as typeof import("./archives.js")).ARCHIVES,
   () => (require("./network.js") as typeof import("./network.js")).NETWORK,
 ];
 
@@ -20,5 +20,9 @@ export function entryFor(name: string): Entry | undefined {
   while (loadedParts < PARTS.length && !lookUp(loaded, name)) Object.assign(loaded, PARTS[loadedParts++]!());
   return lookUp(loaded, name);
 }
+
+/** For a program that is understood in one form only, such as `node --version`. */
+export const entryForForm = (name: string, argv: readonly string[]): Entry | undefined =>
+  (require("./forms.js") as typeof import("./forms.js")).entryForForm(name, argv);
 
 export const wholeCatalogue = (): Catalogue => Object.assign({}, ...PARTS.map((load) => load()));

@@ -1,6 +1,7 @@
 // Programs that print words, or facts about the machine.
 import { UNKNOWN } from "../decision.js";
 import { type Catalogue, type Entry, named } from "../entry.js";
+import { checkDates } from "../programs/dates.js";
 
 const PS_UNIX_THAT_CANNOT_FAIL =
   /^( -(e|ef|fe|eF|ely|elf|efl|eLf|efH|ejH)w*| -e -f|( -ew*o| -e -o| -C [\w.-]+ -o) [\w%=,]+| -f?C [\w.-]+)( --sort[= ][\w%+,-]+| --(forest|no-headers?))*$/;
@@ -18,6 +19,7 @@ const ps: Entry = {
     u|user=? U|User= o|format= O= sort= cols|columns|width= forest headers no-headers|no-header|no-heading`,
   operands: "text...",
   bsd: "eC",
+  isLeftAsTyped: true,
   check(review) {
     const words = review.argv
       .slice(1)
@@ -32,20 +34,37 @@ const ps: Entry = {
   },
 };
 
+/** `batchOption` matches a word that makes it run without a terminal. It can then do what no check sees. */
+const interactive = (batchOption: RegExp): Entry => ({
+  needs: "nothing",
+  optionsEndAt: 0,
+  operands: "text...",
+  check(review) {
+    if (review.isVouched) return;
+    const hint = "read with cat, head or sed -n, edit with sed -i or a heredoc, and list processes with ps";
+    const isBatch = review.argv.some((word) => batchOption.test(word) || /^--(help|version)$|\0/.test(word));
+    if (isBatch) review.needExec("command", review.argv[0]!, "can do what no check sees", hint);
+    else review.refuse("command", review.argv[0]!, `needs a terminal, and there is none; ${hint}`);
+  },
+});
+
 const IP_VIEW = /^(show|list|ls|sh|get)$/;
 
 export const SYSTEM: Catalogue = {
   ...named("echo printf true false expr", { optionsEndAt: 0, operands: "text..." }),
-  ...named("yes sleep groups users", { operands: "text..." }),
+  ...named("yes sleep groups", { operands: "text..." }),
+  users: { operands: "read" },
   seq: {
     options: "f|format= s|separator= w|equal-width 0 1 2 3 4 5 6 7 8 9 .",
     optionsEndAt: 1,
     operands: "text...",
   },
   date: {
-    options: "d|date= f|file=read I|iso-8601=? R|rfc-email rfc-3339= r|reference=read u|utc|universal",
+    options: "d|date= I|iso-8601=? R|rfc-email rfc-3339= r|reference=stat u|utc|universal",
     operands: (review) => (review.operands[0]?.startsWith("+") ? "text" : ""),
-    bsd: "df",
+    bsd: "d",
+    hints: { "-f": "use a loop over date -d" },
+    check: (review) => checkDates(review, review.values("d")),
   },
   cal: { options: "1 3 j y h m A= B=", operands: "text..." },
   uptime: { options: "p|pretty s|since" },
@@ -68,7 +87,7 @@ export const SYSTEM: Catalogue = {
   },
   lsblk: {
     options: "a|all b|bytes d|nodeps f|fs J|json l|list m|perms n|noheadings o|output= p|paths P|pairs r|raw",
-    operands: "read...",
+    operands: "stat...",
   },
   lscpu: { options: "B|bytes e|extended=? J|json p|parse=?" },
   ip: {
@@ -89,16 +108,11 @@ export const SYSTEM: Catalogue = {
     options:
       "T|ctime t|notime k|kernel u|userspace l|level= f|facility= x|decode r|raw e|reltime since= until=",
   },
-  printenv: { needs: "env", options: "0|null", operands: "text..." },
-  ...named("less more most vi vim nvim view nano pico emacs top htop", {
-    needs: "nothing",
-    optionsEndAt: 0,
-    operands: "text...",
-    check(review) {
-      const hint = "read with cat, head or sed -n, edit with sed -i or a heredoc, and list processes with ps";
-      if (!review.isVouched) {
-        review.refuse("command", review.argv[0]!, `needs a terminal, and there is none; ${hint}`);
-      }
-    },
-  }),
+  printenv: { options: "0|null", operands: "text..." },
+  // Away from a terminal, a pager only copies its input.
+  ...named("less more most", interactive(/^/)),
+  ...named("vi vim nvim view", interactive(/^(--headless|-[eEl]s?|-s)$/)),
+  emacs: interactive(/^(--?(batch|script|daemon)|-x)$/),
+  top: interactive(/^-\w*[bl]/),
+  ...named("nano pico htop", interactive(/^$/)),
 };

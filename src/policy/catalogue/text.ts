@@ -2,6 +2,7 @@
 import { quote } from "../decision.js";
 import { type Catalogue, type Entry, named, type Review } from "../entry.js";
 import { unsafeInAwk } from "../programs/awk.js";
+import { grep, rg } from "../programs/search.js";
 import { unsafeInSed } from "../programs/sed.js";
 
 const filter = (options: string, more?: Entry): Entry => ({ options, operands: "read...", ...more });
@@ -12,25 +13,6 @@ function checkScript(review: Review, script: string | undefined, findUnsafe: typ
   if (unsafe === undefined) return;
   const why = `in the ${quote(review.command.words[0]!)} script may write, read other files or run programs`;
   review.needExec("value", unsafe, why);
-}
-
-const MATCHING = `e|regexp= f|file=read F|fixed-strings i|ignore-case v|invert-match w|word-regexp x|line-regexp
-  c|count m|max-count= o|only-matching q|quiet l|files-with-matches n|line-number H|with-filename b|byte-offset
-  a|text A|after-context= B|before-context= C|context= line-buffered`;
-
-const grep: Entry = {
-  options: `${MATCHING} E|extended-regexp G|basic-regexp P|perl-regexp y no-ignore-case L|files-without-match silent
-    s|no-messages h|no-filename label= T|initial-tab Z|null z|null-data color|colour=? I U|binary binary-files=
-    r|recursive d|directories= include= exclude= exclude-dir= exclude-from=read group-separator= no-group-separator V`,
-  digits: "C",
-  operands: (review) => (review.has("e") || review.has("f") ? "tree..." : "text tree..."),
-  bsd: "Z",
-  hints: { "-R": "use -r, which follows no links" },
-  check: (review) => (review.has("r") || review.has("d")) && checkImpliedFolder(review),
-};
-
-function checkImpliedFolder(review: Review): void {
-  if (review.operands.length <= (review.has("e") || review.has("f") ? 0 : 1)) review.path("tree", ".");
 }
 
 const sed: Entry = {
@@ -58,6 +40,12 @@ const awk: Entry = {
   check(review) {
     const [program, ...inputs] = review.operands;
     checkScript(review, program, unsafeInAwk);
+    // macOS's awk ignores a long option, and would run its value as the program.
+    for (const { spelling, spec, index, valueAt, value = "" } of review.command.options) {
+      if (spec && spelling.startsWith("--")) {
+        review.start.replace(index, `-${spec.names[0]}`, ...(valueAt ? [] : [value]));
+      }
+    }
     for (const input of inputs) {
       if (/^\/inet[46]?\//.test(input)) review.needExec("value", input, "is a network address to gawk");
       // An assignment is not opened, and as a path it names no more than a file in the working folder.
@@ -68,16 +56,7 @@ const awk: Entry = {
 
 export const TEXT: Catalogue = {
   ...named("grep egrep fgrep", grep),
-  rg: {
-    options: `${MATCHING} S|smart-case s|case-sensitive P|pcre2 U|multiline multiline-dotall files-without-match
-      count-matches N|no-line-number I|no-filename heading no-heading column vimgrep p|pretty color= colors= json
-      0|null null-data r|replace= passthru trim M|max-columns= max-columns-preview g|glob= iglob= t|type= T|type-not=
-      type-add= type-list files .|hidden u|unrestricted no-ignore no-ignore-vcs no-ignore-parent no-ignore-dot
-      no-ignore-global ignore-file=read max-depth|maxdepth= max-filesize= sort= sortr= sort-files stats binary crlf
-      no-messages no-config j|threads= E|encoding= context-separator= one-file-system glob-case-insensitive V`,
-    operands: (review) => (["e", "f", "files"].some((name) => review.has(name)) ? "tree..." : "text tree..."),
-    check: checkImpliedFolder,
-  },
+  rg,
   sed,
   ...named("awk gawk mawk", awk),
   jq: {
@@ -85,6 +64,7 @@ export const TEXT: Catalogue = {
       a|ascii-output C|color-output M|monochrome-output tab indent= unbuffered stream seq arg== argjson==
       slurpfile==read rawfile==read args jsonargs`,
     operands: "text read...",
+    isLeftAsTyped: true,
     check: (review) =>
       checkScript(
         review,

@@ -49,12 +49,8 @@ export const WRAPPERS: Catalogue = {
   nice: wrapper("n|adjustment=", { digits: "n" }),
   // Without its variables, a command would lose the ones that guard it.
   env: wrapper("i|ignore-environment!exec u|unset=!exec C|chdir=chdir 0|null", {
-    listedUnder: "env",
-    check(review) {
-      const count = assignments(review);
-      if (count === review.operands.length && !review.isVouched) review.need("env", "env");
-      wrap(review, count);
-    },
+    listedUnder: "read",
+    check: (review) => wrap(review, assignments(review)),
   }),
   // The line layer has its own, which needs no `exec` because it checks each argv that it builds.
   xargs: launcher(

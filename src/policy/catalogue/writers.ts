@@ -1,10 +1,12 @@
 // Programs that change files.
-import { basename } from "node:path";
-
 import { type Catalogue, type Entry, named, type Review } from "../entry.js";
-import { GIT_FOLDER } from "../paths/protected.js";
-import { parentOf, statOf, UNDECODABLE, walk } from "../paths/resolve.js";
+import { isInGitFolder } from "../paths/protected.js";
+import { isInside, joinSuffix, statOf, walk } from "../paths/resolve.js";
+import { checkCopies, checkMovedLink, checkMoves, checkNewLink, placements } from "../programs/copies.js";
+import { checkDates } from "../programs/dates.js";
 import { checkMode, checkRemoval } from "../programs/destructive.js";
+
+export { checkCopies };
 
 const writer = (options: string, more?: Entry): Entry => ({
   needs: "write",
@@ -14,56 +16,33 @@ const writer = (options: string, more?: Entry): Entry => ({
 });
 const PLACING = "t|target-directory=write T|no-target-directory f|force v|verbose";
 
-/** Pairs each source of cp, mv or ln with the path that it would get. */
-function placements(review: Review): [source: string, target: string][] {
-  const named = review.values("t").at(-1) ?? (review.operands.length === 1 ? "." : undefined);
-  const destination = named ?? review.operands.at(-1);
-  if (destination === undefined) return [];
-  const sources = named === undefined ? review.operands.slice(0, -1) : review.operands;
-  const keepsLink = review.command.words[0] === "ln" && review.has("n");
-  const isFolder = statOf(review.resolve(destination) ?? "")?.isDirectory();
-  const isInto = named !== undefined || (isFolder && !review.has("T"));
-  const into = sources.map((source): [string, string] => [
-    source,
-    `${destination}/${basename(source).replace(/^\.\.$/, ".")}`,
-  ]);
-  const onto = sources.map((source): [string, string] => [source, destination]);
-  return !isInto ? onto : keepsLink ? into.concat(onto) : into;
-}
-
-/** A copy writes through any link that is already in its way, so each target is checked. */
-export function checkCopies(
-  review: Review,
-  pairs: readonly (readonly [string, string])[],
-  isRecursive: boolean,
-): void {
-  const copiedLinks = new Set<string | undefined>();
-  const write = (target: string, isLink: boolean): void => {
-    const path = review.path(isLink ? "remove" : "write", target);
-    if (path && (copiedLinks.has(path) || target.includes(UNDECODABLE))) {
-      review.refuse("path", target, "cannot be checked before the copy is made; copy one folder at a time");
-    }
-    if (isLink) copiedLinks.add(path);
-  };
-  for (const [source, target] of pairs) {
-    const path = review.path("tree", source);
-    write(target, false);
-    if (path !== review.resolve(source, false)) copiedLinks.add(review.path("remove", target));
-    if (!isRecursive || path === undefined) continue;
-    for (const { suffix, isLink } of walk(path)) {
-      if (review.isRefused) return;
-      write(target + suffix, isLink);
-    }
-  }
-}
-
+/** With `exec`, any program could do the same, so only a root's own repository is kept from it. */
 function checkNoRepositoryBelow(review: Review, followLast: boolean): void {
   for (const operand of review.operands) {
     const path = review.resolve(operand, followLast);
     if (review.isRefused || path === undefined || path !== review.resolve(operand)) continue;
-    const found = walk(path).find(({ suffix }) => GIT_FOLDER.test(suffix));
-    if (found) review.refuse("path", operand, `holds ${found.suffix.slice(1)}, which only git may change`);
+    const found = review.bounds.grants("exec")
+      ? review.bounds.config.roots
+          .map((root) => joinSuffix(root, "/.git"))
+          .find((own) => isInside(own, path) && statOf(own))
+          ?.slice(path.length)
+      : walk(path).find(({ suffix }) => isInGitFolder(suffix))?.suffix;
+    if (found) review.refuse("path", operand, `holds ${found.slice(1)}, which only git may change`);
   }
+}
+
+/** Each folder in which one mktemp or another would make its file. With `exec`, any program may make one anywhere. */
+function checkTemporary(review: Review): void {
+  if (review.bounds.grants("exec")) return;
+  const [template] = review.operands;
+  const given = [...review.values("p"), ...review.values("tmpdir")].filter(Boolean);
+  const isRelative = template === undefined || ["p", "tmpdir", "t"].some((name) => review.has(name));
+  const usesDefault = review.has("t") || (isRelative && given.length === 0);
+  const folders = [...given, ...(usesDefault ? [review.bounds.environment()["TMPDIR"] || "/tmp"] : [])];
+  const name = (template ?? "tmp.XXXXXXXXXX") + (review.values("suffix").at(-1) ?? "");
+  for (const folder of folders) review.path("write", `${folder}/${name}`);
+  // BSD's reads a template from the working folder even so.
+  if (template !== undefined && (!isRelative || template.includes("/"))) review.path("write", name);
 }
 
 export const WRITERS: Catalogue = {
@@ -77,9 +56,18 @@ export const WRITERS: Catalogue = {
       }
     },
   }),
-  touch: writer("a m c|no-create d|date= t= r|reference=read"),
+  touch: writer("a m c|no-create d|date= t= r|reference=stat", {
+    check: (review) => checkDates(review, review.values("d")),
+  }),
+  mktemp: {
+    needs: "nothing",
+    listedUnder: "write",
+    options: "d|directory q|quiet u|dry-run t p= tmpdir=? suffix=",
+    operands: "text",
+    check: checkTemporary,
+  },
   tee: writer("a|append i|ignore-interrupts p"),
-  truncate: writer("s|size= c|no-create r|reference=read"),
+  truncate: writer("s|size= c|no-create r|reference=stat"),
   rmdir: writer("p|parents v|verbose ignore-fail-on-non-empty", {
     operands: "remove...",
     check(review) {
@@ -107,25 +95,37 @@ export const WRITERS: Catalogue = {
     `${PLACING} r|R|recursive a|archive p preserve=? n|no-clobber u|update P|no-dereference i|interactive`,
     {
       operands: "text...",
-      bsd: "r",
-      check: (review) => checkCopies(review, placements(review), review.has("r") || review.has("a")),
+      check(review) {
+        const isRecursive = review.has("r") || review.has("a");
+        checkCopies(review, placements(review), isRecursive, isRecursive || review.has("P"));
+        // To BSD's cp, -r follows links and -R does not. To the others they are the same.
+        for (const { spelling, index } of review.command.options) {
+          if (spelling === "-r") {
+            review.start.replace(
+              index,
+              review.argv[index]!.replace(/^-[^t]*/, (flags) => flags.replaceAll("r", "R")),
+            );
+          }
+        }
+      },
     },
   ),
   mv: writer(`${PLACING} n|no-clobber u|update i|interactive`, {
     operands: "text...",
-    check(review) {
-      for (const path of placements(review).flat()) review.path("remove", path);
-    },
+    check: (review) => checkMoves(review, placements(review)),
   }),
   ln: writer(`${PLACING} s|symbolic n|no-dereference r|relative`, {
     operands: "text...",
     check(review) {
       for (const [source, target] of placements(review)) {
         const link = review.path("remove", target);
-        // A hard link is a second way to write its file.
-        if (!review.has("s")) review.path("write", source);
-        else if (review.has("r") || source.startsWith("/")) review.path("read", source);
-        else if (link !== undefined) review.path("read", `${parentOf(link)}/${source}`);
+        if (!review.has("s")) {
+          // A hard link is a second way to read and write its file.
+          review.path("write", source);
+          review.path("read", source);
+          checkMovedLink(review, source, target);
+        } else if (review.has("r")) review.path("read", source);
+        else if (link !== undefined) checkNewLink(review, link, source);
       }
     },
   }),

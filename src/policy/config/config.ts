@@ -1,6 +1,7 @@
 import { type Fields, flaw, listOf, objectOf, recordOf, type Shape } from "../../core/shape.js";
 import { CAPABILITIES, type Capability } from "../decision.js";
 import { HOST } from "../hosts.js";
+import { type ProgramConfig, PROGRAMS } from "./programs.js";
 
 /** Flags are named without dashes. `_args` is the operands, `_stdin` is standard input and `"*"` is everything. */
 export interface FlagRules {
@@ -26,6 +27,8 @@ export interface PolicyConfig {
   hide?: readonly string[] | undefined;
   /** Narrows `network-out`, as in `"example.com"`, `"*.example.org"` or `"10.0.0.5:5432"`. Unset: any host. */
   hosts?: readonly string[] | undefined;
+  /** Entries for more programs. One with the name of a program in our catalogue replaces it. */
+  programs?: Readonly<Record<string, ProgramConfig>> | undefined;
   /** Word prefixes, such as `"npm test"`. A deny rule always wins. */
   commands?: { allow?: readonly string[] | undefined; deny?: readonly string[] | undefined } | undefined;
   /** Rules for one command, or for all under `"*"`. */
@@ -74,6 +77,7 @@ export const CONFIG_FIELDS: Fields<PolicyConfig> = {
   env: listOf(text("a variable's name", (name) => /^[^\s=*]+$/.test(name))),
   hide: listOf(text('a glob such as "*.pem" or "!.env.test"', (glob) => /^!?[^!]/.test(glob))),
   hosts: listOf(HOST),
+  programs: PROGRAMS,
   commands: objectOf<NonNullable<PolicyConfig["commands"]>>({ allow: listOf(PREFIX), deny: listOf(PREFIX) }),
   flags: recordOf(
     PREFIX,

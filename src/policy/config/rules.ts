@@ -3,6 +3,7 @@ import { withoutDashes } from "../argv/notation.js";
 import { looksLikeOption, type UsedOption } from "../argv/read.js";
 import { quote, type Refusal, refusal, UNKNOWN } from "../decision.js";
 import type { ParsedCommand } from "../entry.js";
+import { foldCase } from "../paths/resolve.js";
 import type { FlagRules, PolicyConfig } from "./config.js";
 
 type Prefix = readonly string[];
@@ -121,10 +122,12 @@ function flagUse({ spelling, spec, isKnown, value, index }: UsedOption, { argv, 
   return { spelling: whole ? `-${whole}` : spelling, names: [name], mayBe, values };
 }
 
-/** A rule's plain words must lead the command's, and its options may stand anywhere. */
+/** A rule's plain words must lead the command's, and its options may stand anywhere. On macOS, `GIT` is git. */
 function matches([program, ...rest]: Prefix, command: ParsedCommand, flags: readonly Use[]): boolean {
   if (program === "*") return true;
-  if (program !== command.words[0] && program !== command.argv[0]) return false;
+  if (![command.words[0]!, command.argv[0]!].some((name) => foldCase(name) === foldCase(program!))) {
+    return false;
+  }
   const isUsed = (name: string): boolean => flags.some((flag) => flag.mayBe(name));
   const hasOption = (option: string): boolean =>
     command.argv.includes(option) ||
@@ -137,8 +140,10 @@ function matches([program, ...rest]: Prefix, command: ParsedCommand, flags: read
   const wanted = rest.filter((word, index) => !looksLikeOption(word) && !isValue(word, rest[index - 1]));
   const possibleValues = new Set(command.options.map(({ isKnown, value }) => (isKnown ? undefined : value)));
   let found = 0;
-  for (const word of [...command.words.slice(1), ...command.operands]) {
-    if (word === wanted[found]) found++;
+  for (const [index, word] of [...command.words.slice(1), ...command.operands].entries()) {
+    // git finds a subcommand as a program, so its case may not matter either.
+    const isSubcommand = index < command.words.length - 1;
+    if (word === wanted[found] || (isSubcommand && foldCase(word) === wanted[found])) found++;
     else if (!possibleValues.has(word)) break;
   }
   return found === wanted.length;

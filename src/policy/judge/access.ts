@@ -1,7 +1,8 @@
 import type { Role } from "../argv/notation.js";
 import { type Capability, quote, refusal, type RefusalCode, type Remedy, UNKNOWN } from "../decision.js";
-import { DISK_DEVICE, GIT_FOLDER } from "../paths/protected.js";
-import { isInside, parentOf, statOf } from "../paths/resolve.js";
+import { isHarmless } from "../environment.js";
+import { DISK_DEVICE, isInGitFolder } from "../paths/protected.js";
+import { foldCase, isInside, parentOf, statOf } from "../paths/resolve.js";
 import type { Permissions } from "../permissions.js";
 import type { Judgement } from "./judgement.js";
 
@@ -59,13 +60,27 @@ export class Access {
   refuseOutside(word: string, path: string, subject = "leads"): boolean {
     const roots = this.bounds.config.roots.join(", ") || "none";
     const root = !this.judgement.isFull && statOf(path)?.isDirectory() ? path : parentOf(path);
-    const predicate = `${subject} outside the roots (${roots}); stay inside them, or add a root`;
+    const more = this.bounds.surroundings.confinement ? " or a readOnly folder" : "";
+    const predicate = `${subject} outside the roots (${roots}); stay inside them, or add a root${more}`;
     return this.refuse("path", word, predicate, { root }, path);
   }
 
   resolve(word: string, followLast = true): string | undefined {
     if (word.includes(UNKNOWN) || (this.cwd === undefined && !word.startsWith("/"))) return undefined;
     return this.judgement.resolver.resolve(word, this.cwd ?? "/", followLast);
+  }
+
+  /** Judges a variable that a command would get. */
+  variable(name: string, value: string | undefined, hint = "leave it as it was"): void {
+    if (isHarmless(name, value?.includes(UNKNOWN) ? undefined : value)) return;
+    const why = `is a variable that could change what ${this.actor === "export" ? "a later command" : quote(this.actor)} runs`;
+    const known = new Set(this.judgement.findings);
+    this.needExec("capability", name, why, hint, `${name}=${value}`);
+    for (const finding of this.judgement.findings) if (!known.has(finding)) finding.variable = name;
+  }
+
+  mayRead(path: string): boolean {
+    return this.bounds.reaches(path) || this.bounds.mountOf(path) !== undefined;
   }
 
   path(role: Role, word: string): string | undefined {
@@ -88,12 +103,31 @@ export class Access {
     if (reached === undefined) return undefined;
 
     if (writes) this.#checkWritable(word, reached, role === "remove");
+    if (role === "read" || role === "tree") this.#checkVisible(word, reached);
     // `mv` removes its source, but between file systems it first reads all that is below it.
     const readsBelow = role === "tree" || role === "remove";
     if (ENVIRONMENT_FILE.test(reached) || (readsBelow && ABOVE_ENVIRONMENT_FILE.test(reached))) {
       this.#needFor(reached, "env", word, "holds the environment of processes, so reading it ");
     }
     return reached;
+  }
+
+  protected refuseHidden(word: string, path: string, hint = "leave it out"): void {
+    const { hidden, config } = this.bounds;
+    const root = config.roots.find((each) => isInside(path, each));
+    const hide = `!${root && root !== "/" && root !== path ? path.slice(root.length + 1) : path}`;
+    const isDefault = hidden.cause(path) === "default";
+    const lift = `${isDefault ? 'grant the "env" capability, ' : ""}or add ${quote(hide)} to the policy's hide`;
+    const remedy: Remedy = { ...(isDefault && { capability: "env" }), hide };
+    this.refuse("path", word, `is hidden, since it may hold secrets; ${hint}, ${lift}`, remedy, path);
+  }
+
+  /** A link with a hidden name is hidden too, wherever it leads. */
+  #checkVisible(word: string, path: string): void {
+    const { hidden } = this.bounds;
+    if (hidden.has(path)) return this.refuseHidden(word, path);
+    const link = path === `${this.cwd}/${word}` ? path : this.resolve(word, false);
+    if (link !== undefined && link !== path && hidden.has(link)) this.refuseHidden(word, link);
   }
 
   #has(capability: Capability): boolean {
@@ -133,11 +167,12 @@ export class Access {
   }
 
   #checkWritable(word: string, path: string, replacesTree: boolean): void {
-    if (GIT_FOLDER.test(path)) {
+    if (isInGitFolder(path)) {
       this.refuse("path", word, "is part of a .git folder, which only git may change", undefined, path);
     }
+    const folded = foldCase(path);
     const isProtected = (each: string): boolean =>
-      isInside(path, each) || (replacesTree && isInside(each, path));
+      isInside(folded, each) || (replacesTree && isInside(each, folded));
     if (this.bounds.protectedPaths.some(isProtected)) {
       this.needExec("path", word, "decides which programs run", undefined, path);
     }

@@ -1,18 +1,17 @@
-import { basename } from "node:path";
-
-import type { Role } from "../argv/notation.js";
+import type { Env } from "../../core/types.js";
 import type { UsedOption } from "../argv/read.js";
 import { readCommand } from "../catalogue/command.js";
-import { quote, refusal, UNKNOWN } from "../decision.js";
-import type { Entry, ParsedCommand, Review, StartPlan } from "../entry.js";
-import { isHarmless } from "../environment.js";
+import { entryFor } from "../catalogue/index.js";
+import { refusal, UNKNOWN } from "../decision.js";
+import type { ParsedCommand, Review, StartPlan, Trial } from "../entry.js";
+import { foldCase, joinSuffix, statOf } from "../paths/resolve.js";
 import { Access } from "./access.js";
 import { Judgement } from "./judgement.js";
 import { trustedName } from "./program.js";
+import { checkWords, putOptionsFirst } from "./words.js";
 
 const DISK_FORMATTER = /^(mkfs|mke2fs$|mkdosfs$|mkswap$|newfs)/;
 const MAX_WRAPPERS = 16;
-const IS_MACOS = process.platform === "darwin";
 
 /** Where a command stands inside the one that starts it. */
 interface Nesting {
@@ -30,10 +29,16 @@ export class CommandReview extends Access implements Review {
   readonly #nesting: Nesting;
   #vouched = 0;
 
-  constructor(judgement: Judgement, argv: readonly string[], cwd: string | undefined, nesting?: Nesting) {
+  constructor(
+    judgement: Judgement,
+    argv: readonly string[],
+    cwd: string | undefined,
+    nesting?: Nesting,
+    command = judgement.policy.read(argv),
+  ) {
     super(judgement, argv[0]!, cwd);
     this.argv = argv;
-    this.command = readCommand(basename(argv[0]!), argv);
+    this.command = command;
     this.operands = this.command.operands;
     this.actor = this.command.words.join(" ");
     this.#nesting = nesting ?? { offset: 0, depth: 0, vouched: 0 };
@@ -45,6 +50,10 @@ export class CommandReview extends Access implements Review {
 
   get start(): StartPlan {
     return this.judgement.guards.planAt(this.#nesting.offset);
+  }
+
+  get changes(): Env {
+    return { ...this.judgement.circumstances.changes, ...this.judgement.variablesSet };
   }
 
   get #isBuiltIn(): boolean {
@@ -67,9 +76,8 @@ export class CommandReview extends Access implements Review {
   }
 
   sets(name: string, value: string | undefined): void {
-    if (isHarmless(name, value?.includes(UNKNOWN) ? undefined : value)) return;
-    const why = `is a variable that could change what ${quote(this.actor)} runs`;
-    this.needExec("capability", name, why, "leave it as it was", `${name}=${value}`);
+    this.judgement.variablesSet[name] = value;
+    this.variable(name, value);
   }
 
   wraps(at: number, argv: readonly string[] = this.argv.slice(at), judgement = this.judgement): void {
@@ -83,13 +91,41 @@ export class CommandReview extends Access implements Review {
     new CommandReview(judgement, argv, this.cwd, nesting).judge();
   }
 
-  wrapsUnguarded(at: number, argv: readonly string[]): { needsGuards: boolean; hasUnknownCode: boolean } {
+  tries(at: number, argv: readonly string[]): Trial {
     const apart = this.#judgementApart();
     this.wraps(at, argv, apart);
     const { findings, commands, guards, hasUnknownCode } = apart;
-    for (const finding of findings) this.judgement.add(finding);
-    this.judgement.commands.push(...commands);
-    return { needsGuards: guards.editsArgv || guards.preparations.length > 0, hasUnknownCode };
+    const padding = Array<string>(this.#nesting.offset + at).fill("");
+    return {
+      isRefused: findings.length > 0,
+      hasUnknownCode,
+      needsGuards: guards.hasChecks || Object.keys(guards.env).length > 0,
+      edited: () => guards.edit(padding.concat(argv)).slice(padding.length),
+      async adjust(probe) {
+        for (const step of guards.preparations) {
+          if (!guards.hasChecks && findings.length === 0) await step(probe);
+        }
+      },
+      report: () => {
+        for (const finding of findings) this.judgement.add(finding);
+        this.judgement.commands.push(...commands);
+      },
+    };
+  }
+
+  readsAllBelow(
+    word: string,
+    isSpared?: (hiddenPath: string, suffix: string) => boolean,
+    hint?: string,
+  ): void {
+    const folder = this.resolve(word);
+    if (folder === undefined || this.bounds.hidden.isEmpty || !statOf(folder)?.isDirectory()) return;
+    this.start.before(() => {
+      for (const path of this.bounds.hidden.below(folder)) {
+        const suffix = folder === "/" ? path : path.slice(folder.length);
+        if (!isSpared?.(path, suffix)) this.refuseHidden(joinSuffix(word, suffix), path, hint);
+      }
+    });
   }
 
   judge(): void {
@@ -106,27 +142,32 @@ export class CommandReview extends Access implements Review {
     const vouch = this.bounds.rules.vouchedWords(name ?? program, command);
     this.#vouched = Math.max(vouch.count, this.#nesting.vouched);
 
-    if (DISK_FORMATTER.test(command.words[0]!)) {
-      this.forbid(program, "formats a disk, which is never allowed");
-    }
+    const usualName = foldCase(command.words[0]!);
+    if (DISK_FORMATTER.test(usualName)) this.forbid(program, "formats a disk, which is never allowed");
     this.#checkUserRules();
-    if (name !== undefined) return this.#judgeByCatalogue(vouch.from);
+    if (name !== undefined) this.#judgeByEntry(vouch.from);
+    else {
+      const why = "is a path, not a program that the policy understands";
+      this.#needPermitToRun(program, why, this.resolve(program));
+    }
+    // `./rm`, `RM` where case is ignored, and a user's own entry for rm must not get round what is never allowed.
+    const usual = entryFor(usualName);
+    if (usual && (name === undefined || usual !== command.entries[0])) this.#judgeAsNamesake(usualName);
+  }
 
-    this.#needPermitToRun(
-      program,
-      "is a path, not a program that the policy understands",
-      this.resolve(program),
-    );
-    // Its name earns it nothing, but `./rm -rf /` is still not worth the risk.
-    const namesake = this.#judgementApart();
-    const argv = this.argv.with(0, command.words[0]!);
-    new CommandReview(namesake, argv, this.cwd, this.#nesting).#judgeByCatalogue(0);
-    for (const finding of namesake.findings) if (finding.key === undefined) judgement.add(finding);
+  #judgeAsNamesake(name: string): void {
+    const apart = this.#judgementApart();
+    const argv = this.argv.with(0, name);
+    const namesake = new CommandReview(apart, argv, this.cwd, this.#nesting, readCommand(name, argv));
+    namesake.#checkUserRules();
+    namesake.#judgeByEntry(0);
+    for (const finding of apart.findings) if (finding.key === undefined) this.judgement.add(finding);
+    this.judgement.commands.push(...apart.commands);
   }
 
   #judgementApart(): Judgement {
     const { circumstances, resolver } = this.judgement;
-    return new Judgement(this.bounds, { ...circumstances, resolver });
+    return new Judgement(this.bounds, { ...circumstances, changes: this.changes, resolver });
   }
 
   #checkUserRules(): void {
@@ -134,7 +175,7 @@ export class CommandReview extends Access implements Review {
     if (!rules.hasLimits) return;
     const { stdin = false, learned: known } = this.judgement.circumstances;
     const learned = this.#nesting.depth === 0 ? known : undefined;
-    const command = learned ? readCommand(this.command.words[0]!, this.argv, learned.options) : this.command;
+    const command = learned ? this.bounds.read(this.argv, learned.options) : this.command;
     const refusal = rules.check(command, stdin, learned?.fixedWords ?? this.#vouched);
     if (refusal) this.judgement.add({ refusal, key: undefined });
   }
@@ -146,7 +187,7 @@ export class CommandReview extends Access implements Review {
   }
 
   /** An allow rule covers the options among its own words, which start at `vouchedFrom`. */
-  #judgeByCatalogue(vouchedFrom: number): void {
+  #judgeByEntry(vouchedFrom: number): void {
     const { words, entries, options } = this.command;
     const entry = entries[words.length - 1];
     const isVouched = ({ index }: UsedOption): boolean => index >= vouchedFrom && index < this.#vouched;
@@ -164,50 +205,8 @@ export class CommandReview extends Access implements Review {
       this.#needPermitToRun(this.actor, "can do what no check sees");
     } else if (needs !== "nothing" && needs !== "exec") this.need(needs, this.actor);
 
-    for (const option of options) {
-      if (entry || option.index < this.command.argumentsAt) {
-        this.#checkOption(option, entry, isVouched(option));
-      }
-    }
-    if (entry) this.#checkOperands(entry);
+    checkWords(this, isVouched);
+    if (entry && !this.#isBuiltIn) putOptionsFirst(this, entry);
     for (const { check } of entries) check?.(this);
-  }
-
-  #checkOption(
-    { spelling, spec, isKnown, value }: UsedOption,
-    entry: Entry | undefined,
-    isVouched: boolean,
-  ): void {
-    const isForeign = IS_MACOS && spelling.length === 2 && entry?.bsd?.includes(spelling[1]!);
-    const isHelp = (spelling === "--help" || spelling === "--version") && this.command.words[0] !== "git";
-    if ((!isKnown || isForeign) && !isVouched && !isHelp) {
-      const isAbbreviated = spec && spelling.startsWith("--");
-      const hint = entry?.hints?.[spelling] ?? (isAbbreviated ? "spell long options out in full" : undefined);
-      this.needExec(
-        "option",
-        spelling,
-        `is not an option of ${quote(this.actor)} that the policy understands`,
-        hint,
-      );
-    }
-    if (spec?.needs) this.need(spec.needs, spelling, `of ${quote(this.actor)} `);
-    if (spec?.role && value !== undefined) this.path(spec.role, value);
-  }
-
-  #checkOperands({ operands = "" }: Entry): void {
-    const notation = typeof operands === "string" ? operands : operands(this);
-    const roles = (notation.match(/\w+/g) ?? []) as Role[];
-    const repeated = notation.endsWith("...") ? roles.at(-1) : undefined;
-    for (const [index, operand] of this.operands.entries()) {
-      const role = roles[index] ?? repeated;
-      if (role) this.path(role, operand);
-      else if (!operand.startsWith(UNKNOWN)) {
-        this.needExec(
-          "value",
-          operand,
-          `is an operand of ${quote(this.actor)} that the policy does not understand`,
-        );
-      }
-    }
   }
 }

@@ -10,8 +10,8 @@ export function judge(policy: Permissions, argv: readonly string[], circumstance
   const cwd = resolveCwd(judgement);
   const review = new CommandReview(judgement, argv, cwd);
   review.judge();
-  for (const name in circumstances.changes) review.sets(name, circumstances.changes[name]);
-  if (cwd !== undefined && !policy.reaches(cwd) && !policy.mountOf(cwd)) {
+  for (const name in circumstances.changes) review.variable(name, circumstances.changes[name]);
+  if (cwd !== undefined && !review.mayRead(cwd)) {
     review.refuseOutside(circumstances.cwd!, cwd, "is the working folder, and lies");
   }
   return judgement;
@@ -25,8 +25,21 @@ export function judgePath(
   circumstances: Circumstances,
 ): Judgement {
   const judgement = new Judgement(policy, circumstances);
-  const role = operator === "<" || operator === "*" ? "read" : "write";
+  const role = operator === "*" ? "stat" : operator === "<" ? "read" : "write";
   new Access(judgement, operator, resolveCwd(judgement)).path(role, path);
+  return judgement;
+}
+
+/** Judges a variable as it is exported, for every command that may follow. */
+export function judgeVariable(
+  policy: Permissions,
+  name: string,
+  value: string | undefined,
+  circumstances: Circumstances,
+): Judgement {
+  const judgement = new Judgement(policy, circumstances);
+  const hint = 'for a variable of your own, leave out "export" or use another name';
+  new Access(judgement, "export", undefined).variable(name, value, hint);
   return judgement;
 }
 

@@ -35,6 +35,8 @@ export interface Finding {
   refusal: Refusal;
   /** The same wherever the same program is refused the same thing. Undefined for what nobody may approve. */
   key: string | undefined;
+  /** The variable whose value is refused. */
+  variable?: string;
 }
 
 /** More would only slow the refusal of a huge argv. The rest are found once these are lifted. */
@@ -56,6 +58,8 @@ export class Judgement {
   readonly guards = new Guards();
   /** The argv and each command that it starts through a wrapper. */
   readonly commands: (readonly string[])[] = [];
+  /** What wrappers such as `env` set. */
+  readonly variablesSet: Record<string, string | undefined> = {};
   /** A word that decides which code runs is not known yet. */
   hasUnknownCode = false;
 
@@ -66,8 +70,7 @@ export class Judgement {
   }
 
   get decision(): Decision {
-    const isPartial = this.guards.preparations.length > 0;
-    return this.findings[0]?.refusal ?? { allowed: true, ...(isPartial && { partial: true }) };
+    return this.findings[0]?.refusal ?? { allowed: true, ...(this.guards.hasChecks && { partial: true }) };
   }
 
   /** Only a graver finding would still be kept. */

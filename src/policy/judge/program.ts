@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 
 import { findProgram, hostSearchPath } from "../../core/find.js";
+import { entryFor } from "../catalogue/index.js";
 import type { Review } from "../entry.js";
 import { statOf } from "../paths/resolve.js";
 
@@ -12,15 +13,18 @@ export function trustedName(
 ): string | undefined {
   const { bounds } = review;
   const name = basename(program);
-  if (name === program && !bounds.distrustsFolders) return name;
+  const isOurs = entryFor(name) !== undefined && entryFor(name) === review.command.entries[0];
+  // The search path is arranged to find the programs that the catalogue describes. Any other is the user's choice.
+  const isUsersChoice = name === program && !bounds.grants("exec") && !isOurs;
+  if (name === program && !bounds.distrustsFolders && !isUsersChoice) return name;
 
   const onPath = findProgram(name, searchPath);
-  const path = name === program ? (onPath ?? findProgram(name, hostSearchPath())) : review.resolve(program);
-  if (path !== undefined && bounds.letsCommandsPlant(path) && (name === program || path === onPath)) {
-    // The search path leaves that folder out, so an approved program must be named in full.
-    if (review.needExec("command", program, "comes from a folder that commands may write")) {
-      review.start.replace(0, path);
-    }
+  const inShell = (): string | undefined => findProgram(name, hostSearchPath());
+  const path = name !== program ? review.resolve(program) : isUsersChoice ? inShell() : (onPath ?? inShell());
+  if (path !== undefined && (name === program || path === onPath)) {
+    const why = `is ${path}, in a folder that commands may write`;
+    const mayRun = !bounds.letsCommandsPlant(path) || review.needExec("command", program, why);
+    if (mayRun && path !== onPath) review.start.replace(0, path);
   }
   if (name === program) return name;
 

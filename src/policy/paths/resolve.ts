@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
+import { type Dirent, lstatSync, readdirSync, readlinkSync, type Stats, statSync } from "node:fs";
 
 const MAX_LINKS = 40;
 const MAX_PATH_LENGTH = 4096;
@@ -10,6 +10,16 @@ export const UNDECODABLE = "\uFFFD";
 export const isInside = (path: string, folder: string): boolean =>
   folder === "/" ||
   (path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/"));
+
+/** The spelling that a name shares with every other that a file system, such as macOS's, may take for the same. */
+export const foldCase = (name: string): string =>
+  (/^[ -~]*$/.test(name)
+    ? name
+    : name
+        .normalize("NFD")
+        .replace(/\p{Cf}/gu, "")
+        .toUpperCase()
+  ).toLowerCase();
 
 export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/")) || "/";
 
@@ -33,6 +43,9 @@ function lookUp(path: string): string | null | undefined {
     return (error as ErrnoException).code === "ENAMETOOLONG" ? undefined : null;
   }
 }
+
+/** The text of a link. Undefined for any other file. */
+export const linkTarget = (path: string): string | undefined => lookUp(path) || undefined;
 
 /** Resolves paths as the kernel does. It remembers folders, so it serves only while no command runs. */
 export class Resolver {
@@ -83,19 +96,27 @@ export class Resolver {
 export const realPath = (path: string): string | undefined =>
   new Resolver().resolve(path, path.startsWith("/") ? "/" : process.cwd());
 
-/** Everything below a folder, as suffixes such as `/a/b`. It follows no link. */
-export function* walk(folder: string, isRecursive = true): Generator<{ suffix: string; isLink: boolean }> {
+export interface Found {
+  /** Its path from the folder where the walk began, such as `/a/b`. */
+  suffix: string;
+  entry: Dirent;
+}
+
+/** Everything below a folder. It follows no link, and asks `enters` about each folder once that has been given. */
+export function* walk(folder: string, enters: (found: Found) => boolean = () => true): Generator<Found> {
   for (let pending = [""], prefix; (prefix = pending.pop()) !== undefined;) {
     for (const entry of listFolder(folder + prefix)) {
-      const suffix = `${prefix}/${entry.name}`;
-      if (isRecursive && entry.isDirectory()) pending.push(suffix);
-      yield { suffix, isLink: entry.isSymbolicLink() };
+      const found = { suffix: `${prefix}/${entry.name}`, entry };
+      yield found;
+      if (entry.isDirectory() && enters(found)) pending.push(found.suffix);
     }
   }
 }
 
+export const joinSuffix = (folder: string, suffix: string): string => folder.replace(/\/+$/, "") + suffix;
+
 /** Empty for a file, or for a folder that the program could not list either. */
-export function listFolder(folder: string) {
+export function listFolder(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
   } catch {

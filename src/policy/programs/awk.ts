@@ -12,13 +12,17 @@ const PUNCTUATION = /\|\||\+\+|--|[-+*/%^!<>=~?:,;&$()[\]{}\n]/y;
 const TO_STANDARD_STREAM = />>?[ \t]*"\/dev\/std(out|err)"(?=[ \t]*([;}\n]|$))/y;
 
 /** These run programs, or change which files are read. */
-const UNSAFE_NAME = /^(system|ARGV|ARGC|SYMTAB|FUNCTAB|extension)$/;
+const UNSAFE_NAME = /^(system|ARGV|ARGC|SYMTAB|FUNCTAB|extension|bindtextdomain)$/;
 const KEYWORD = /^(BEGIN|END|print|printf|return|do|else|in|case|exit|if|while|for|switch|delete)$/;
 /** After these, one awk reads a slash as division and another as a pattern. */
 const AMBIGUOUS = /^(\+\+|--|length|getline|next|nextfile|break|continue)$/;
 
 /** Gives the text from the first thing in an awk program that could write, read another file or run a command. */
 export function unsafeInAwk(program: string): string | undefined {
+  // gawk's time functions open whatever file `ENVIRON["TZ"]` is set to.
+  if (/\b(strftime|mktime)\b/.test(program) && program.includes("ENVIRON")) {
+    return program.slice(program.indexOf("ENVIRON"));
+  }
   const scanner = new Scanner(program);
   /** The token before each parenthesis that is still open. */
   const open: string[] = [];

@@ -1,13 +1,15 @@
 import { optionTable } from "../argv/notation.js";
 import type { Reading, UsedOption } from "../argv/read.js";
 import { UNKNOWN } from "../decision.js";
-import type { Entry, Probe, Review } from "../entry.js";
+import type { Entry, Probe, Review, Trial } from "../entry.js";
+import { checkDates } from "./dates.js";
+import { escapeGlob } from "./walks.js";
 
 const OPTIONS = `-P -a -and -o -or -not -true -false -depth -d -xdev -mount -noleaf -daystart -nowarn -warn -prune -quit
   -ignore_readdir_race -maxdepth= -mindepth= -regextype= -name= -iname= -path= -ipath= -wholename= -iwholename=
   -regex= -iregex= -lname= -ilname= -type= -xtype= -fstype= -size= -empty -perm= -readable -writable -executable
-  -user= -group= -uid= -gid= -nouser -nogroup -links= -inum= -samefile=read -amin= -atime= -cmin= -ctime= -mmin=
-  -mtime= -used= -newer=read -anewer=read -cnewer=read -newermt= -newerat= -newerct= -print -print0 -printf= -ls
+  -user= -group= -uid= -gid= -nouser -nogroup -links= -inum= -samefile=stat -amin= -atime= -cmin= -ctime= -mmin=
+  -mtime= -used= -newer=stat -anewer=stat -cnewer=stat -newermt= -newerat= -newerct= -print -print0 -printf= -ls
   -delete!write -fprint=write -fprint0=write -fls=write -exec -version -help`;
 
 const STARTS_COMMAND = /^-(exec|execdir|ok|okdir)$/;
@@ -42,23 +44,42 @@ function read(argv: readonly string[]): Reading {
   return reading;
 }
 
-/** The command of an `-exec`, as find would start it on `paths`. */
-function commandFor({ argv }: Review, { index }: UsedOption, paths: readonly string[]): string[] {
-  const end = commandEnd(argv, index);
-  const template = argv.slice(index + 1, end);
+/** The words of an `-exec`, as find would start them on `paths`. */
+function filledIn(template: readonly string[], isBatch: boolean, paths: readonly string[]): string[] {
   const fill = (word: string, path: string): string => word.replaceAll("{}", () => path);
-  if (argv[end] !== "+") return template.map((word) => fill(word, paths[0]!));
+  if (!isBatch) return template.map((word) => fill(word, paths[0]!));
   return template.slice(0, -1).concat(paths.map((path) => fill(template.at(-1)!, path)));
 }
 
-/** True if what it runs is not known yet. */
-function judgeCommand(review: Review, action: UsedOption, paths: readonly string[]): boolean {
-  const argv = commandFor(review, action, paths);
-  const { needsGuards, hasUnknownCode } = review.wrapsUnguarded(action.index + 1, argv);
-  if (needsGuards) {
-    review.needExec("command", argv[0]!, "cannot be guarded under find -exec", "pipe the names to xargs");
+interface Exec {
+  /** Its words as they will run, with `{}` for a match. */
+  template: readonly string[];
+  isBatch: boolean;
+  /** Judges the command as it was typed, on these matches. */
+  tries(paths: readonly string[]): Trial;
+}
+
+/** Judges the command of an `-exec` before any match is known, and puts in the guards that hold for every match. */
+function checkExec(review: Review, { index, spelling }: UsedOption): Exec {
+  const { argv } = review;
+  const end = commandEnd(argv, index);
+  const [typed, isBatch] = [argv.slice(index + 1, end), argv[end] === "+"];
+  const tries = (paths: readonly string[]): Trial => review.tries(index + 1, filledIn(typed, isBatch, paths));
+  // Two, since a program such as uniq writes to its second operand.
+  const trial = tries([UNKNOWN, UNKNOWN]);
+  trial.report();
+  if (trial.needsGuards) refuseUnguarded(review, typed[0]!);
+  if (trial.hasUnknownCode && !argv.some((word) => word.includes(UNKNOWN))) {
+    review.needExec("command", spelling, "would run the names that it finds as code");
   }
-  return hasUnknownCode;
+  const edited = trial.edited().map((word) => word.replaceAll(UNKNOWN, "{}"));
+  const template = isBatch ? edited.slice(0, -1) : edited;
+  for (let at = index + 1; at < end; at++) review.start.replace(at, ...(at === index + 1 ? template : []));
+  return { template, isBatch, tries };
+}
+
+function refuseUnguarded(review: Review, program: string): void {
+  review.needExec("command", program, "cannot be guarded under find -exec", "pipe the names to xargs");
 }
 
 /** The same search, with `action` turned into a listing and every other action made harmless. */
@@ -89,34 +110,53 @@ function dryRun({ argv, command, operands }: Review, action: UsedOption): string
   return words.with(0, "find");
 }
 
-async function checkMatches(review: Review, action: UsedOption, probe: Probe): Promise<void> {
-  const found = (await probe(dryRun(review, action), review.cwd!)).text.split("\0").slice(0, -1);
-  if (action.spelling === "-delete") return found.forEach((path) => review.path("remove", path));
+async function checkMatches(
+  review: Review,
+  action: UsedOption,
+  exec: Exec | undefined,
+  probe: Probe,
+): Promise<void> {
+  const { text, exitCode } = await probe(dryRun(review, action), review.cwd!);
+  // find gives 1 for a folder that it cannot enter, and for bad words, which the real run rejects too.
+  if (exitCode > 1 && exitCode !== 127) review.needExec("value", "find", "failed to list its matches first");
+  const found = text.split("\0").slice(0, -1);
+  if (!exec) return found.forEach((path) => review.path("remove", path));
 
-  const leadsOut = (path: string): boolean => {
+  const whySkipped = (path: string): string | undefined => {
     const target = review.resolve(path);
-    return target === undefined || !review.bounds.reaches(target);
+    if (target === undefined || !review.mayRead(target)) return "it leads outside the roots";
+    const isHidden = [target, review.resolve(path, false)!].some((each) => review.bounds.hidden.has(each));
+    // A command such as ls or rm may name a hidden file.
+    return isHidden && exec.tries([path]).isRefused ? "it is hidden" : undefined;
   };
-  const skipped = new Set(found.filter(leadsOut));
-  const end = commandEnd(review.argv, action.index);
-  if (skipped.size > 0) {
-    const tests = [...skipped].flatMap((path) => ["!", "-path", path.replace(/[*?[\\]/g, "\\$&")]);
-    review.start.insert(action.index, "(", ...tests);
-    review.start.insert(end + 1, ")");
-    for (const path of skipped) {
-      review.start.warn(`find: skipped ${JSON.stringify(path)}: it leads outside the roots`);
-    }
+  const paths: string[] = [];
+  const tests: string[] = [];
+  for (const path of found) {
+    const why = whySkipped(path);
+    if (why) review.start.warn(`find: skipped ${JSON.stringify(path)}: ${why}`);
+    if (why) tests.push("!", "-path", escapeGlob(path));
+    else paths.push(path);
   }
-  const paths = found.filter((path) => !skipped.has(path));
-  for (const batch of review.argv[end] === "+" ? [paths] : paths.map((path) => [path])) {
-    if (!review.isRefused && batch.length > 0) judgeCommand(review, action, batch);
+  // busybox never runs a batch that stands in parentheses, so they are added only where they are needed.
+  const isNegated = tests.length > 0 && /^(!|-not)$/.test(review.argv[action.index - 1]!);
+  review.start.insert(action.index, ...(isNegated ? ["("] : []), ...tests);
+  if (isNegated) review.start.insert(commandEnd(review.argv, action.index) + 1, ")");
+  for (const batch of exec.isBatch ? [paths] : paths.map((path) => [path])) {
+    if (review.isRefused || batch.length === 0) return;
+    const trial = exec.tries(batch);
+    await trial.adjust(probe);
+    trial.report();
+    const isAsForeseen =
+      trial.edited().join("\0") === filledIn(exec.template, exec.isBatch, batch).join("\0");
+    if (trial.needsGuards || !isAsForeseen) refuseUnguarded(review, exec.template[0]!);
   }
 }
 
 export const find: Entry = {
   options: OPTIONS,
   read,
-  operands: "read...",
+  isLeftAsTyped: true,
+  operands: "stat...",
   hints: { "-execdir": "use -exec", "-ok": "use -exec", "-okdir": "use -exec" },
   check(review) {
     const { options } = review.command;
@@ -126,15 +166,14 @@ export const find: Entry = {
     }
     // With an unknown option, a dry run might not be harmless. Only `exec` gets that far.
     const isUnderstood = options.every(({ isKnown }) => isKnown);
+    checkDates(
+      review,
+      ["newermt", "newerat", "newerct"].flatMap((name) => review.values(name)),
+    );
     for (const action of actions) {
-      if (action.spelling === "-delete") for (const start of review.operands) review.path("write", start);
-      else if (
-        judgeCommand(review, action, [UNKNOWN, UNKNOWN]) &&
-        !review.argv.some((word) => word.includes(UNKNOWN))
-      ) {
-        review.needExec("command", action.spelling, "would run the names that it finds as code");
-      }
-      if (isUnderstood) review.start.before((probe) => checkMatches(review, action, probe));
+      const exec = action.spelling === "-delete" ? undefined : checkExec(review, action);
+      if (!exec) for (const start of review.operands) review.path("write", start);
+      if (isUnderstood) review.start.before((probe) => checkMatches(review, action, exec, probe));
       else if (review.isVouched) {
         review.needExec(
           "option",

@@ -1,0 +1,57 @@
+// What a program that reads a whole tree would meet there and must not read.
+import type { Review } from "../entry.js";
+import { type Found, joinSuffix, statOf, UNDECODABLE, walk } from "../paths/resolve.js";
+
+export const escapeGlob = (name: string): string => name.replace(/[*?[\]{}\\]/g, "\\$&");
+
+export interface Walker {
+  /** What it does with a link below its folder. `files`: it reads one that leads to a file, and enters none. */
+  links: "unread" | "files" | "followed";
+  /** A link that leads out of the roots is left to it. */
+  mayLeaveRoots?: boolean;
+  enters?(found: Found): boolean;
+  /** Hears of each entry that it may read. */
+  onReadable?(found: Found): void;
+}
+
+/**
+ * The paths below `word`, spelt as the program would, that it must skip: hidden ones, and links that lead to them.
+ * A link that leads out of the roots is among them if it is only to a file, and is refused where all are followed.
+ */
+export function findUnreadable(
+  review: Review,
+  word: string,
+  walker: Walker,
+  seen = new Set<string>(),
+): string[] {
+  const { hidden } = review.bounds;
+  const folder = review.path("tree", word);
+  if (folder === undefined || review.isRefused || seen.has(folder)) return [];
+  seen.add(folder);
+  const unreadable: string[] = [];
+  let isHidden = false;
+
+  for (const found of walk(folder, (found) => !isHidden && walker.enters?.(found) !== false)) {
+    const { suffix, entry } = found;
+    const isRead = entry.isSymbolicLink() && walker.links !== "unread";
+    if (suffix.includes(UNDECODABLE) && (isRead || entry.isDirectory())) {
+      review.needExec("path", joinSuffix(word, suffix), "is not UTF-8 and cannot be checked");
+    }
+    const path = joinSuffix(folder, suffix);
+    const target = isRead ? review.resolve(path) : path;
+    isHidden = hidden.has(path) || (isRead && target !== undefined && hidden.has(target));
+    const leadsOut = isRead && (target === undefined || !review.mayRead(target));
+    if (leadsOut && walker.mayLeaveRoots && !isHidden) continue;
+    if (isHidden || (leadsOut && walker.links === "files")) unreadable.push(joinSuffix(word, suffix));
+    else if (!isRead || walker.links === "files") walker.onReadable?.(found);
+    else if (statOf(path)?.isFile()) {
+      review.path("read", joinSuffix(word, suffix));
+      walker.onReadable?.(found);
+    } else if (statOf(path) && walker.enters?.(found) !== false) {
+      for (const each of findUnreadable(review, joinSuffix(word, suffix), walker, seen)) {
+        unreadable.push(each);
+      }
+    }
+  }
+  return unreadable;
+}
