@@ -61,7 +61,7 @@ export class Ground {
       void child.stdin.end();
     }
     throw new SandboxError(
-      `The sandbox could not start: ${(await child.stderr.text()).trim().slice(0, 1000)}. ` +
+      `The sandbox could not start: ${(await new Response(child.stderr).text()).trim().slice(0, 1000)}. ` +
         "It needs bubblewrap 0.8 or later, and unprivileged user namespaces: see the sysctls user.max_user_namespaces, " +
         "kernel.unprivileged_userns_clone and kernel.apparmor_restrict_unprivileged_userns, or the container's seccomp profile",
     );

@@ -13,6 +13,9 @@ import type { Opening, Reply, Request } from "./keeper.js";
 import { openInotify } from "./kernel.js";
 import { GROUND } from "./places.js";
 
+/** How often to look at what background processes do between calls. */
+const PATROL_MS = 100;
+
 /** Whether a command may have run, in any of the sandbox's helpers, since the workspace was last looked at. */
 export class Activity {
   /** Its first byte says so, for a keeper whose host has died. */
@@ -26,6 +29,10 @@ export class Activity {
 
   get isBusy(): boolean {
     return this.#calls > 0 || this.#lingers;
+  }
+
+  get isBetweenCalls(): boolean {
+    return this.#calls === 0;
   }
 
   begin(): void {
@@ -57,6 +64,7 @@ export class Watch {
   readonly #inotify = tryInotify();
   readonly #activity: Activity;
   #opening: Opening | undefined;
+  #patrol: Timer | undefined;
   #isDue = true;
   #sweeping: Promise<void> | undefined;
   #onReply: ((reply: Reply) => void) | undefined;
@@ -97,6 +105,12 @@ export class Watch {
       await this.#sweep();
     }
     next();
+    const isUnattended = this.#activity.isBusy && this.#activity.isBetweenCalls && !this.#closing;
+    clearTimeout(this.#patrol);
+    // A failure shows again at the next call.
+    if (isUnattended) {
+      this.#patrol = setTimeout(() => this.settle(() => {}).catch(() => {}), PATROL_MS).unref();
+    }
   }
 
   /** The keeper takes a last look before it ends. */
