@@ -1,5 +1,6 @@
 // The three forms in which a command's output is answered.
 import type { Limits, SpawnResult, StreamName } from "../core/types.js";
+import type { RunEvent } from "./protocol.js";
 
 export type Run = (limits: Limits, mergeStreams: boolean) => Promise<SpawnResult>;
 
@@ -39,17 +40,23 @@ export function answerWithEvents(run: Run): Promise<Response> {
     stdout: new TextDecoder("utf-8", { ignoreBOM: true }),
     stderr: new TextDecoder("utf-8", { ignoreBOM: true }),
   };
-  const line = (event: object): string => `${JSON.stringify(event)}\n`;
+  const line = (event: RunEvent): string => `${JSON.stringify(event)}\n`;
+  const textLine = (stream: StreamName, text: string): string => (text ? line({ stream, text }) : "");
+  // A decoder holds back the first bytes of a character. If the rest never comes, they are replaced.
+  const flush = (): string =>
+    textLine("stdout", decoders.stdout.decode()) + textLine("stderr", decoders.stderr.decode());
   return stream(run, "application/x-ndjson", {
     merges: false,
     output: (chunk, stream) =>
-      Buffer.from(line({ stream, text: decoders[stream].decode(chunk, { stream: true }) })),
-    end: ({ exitCode, killed, durationMs }) => line({ exitCode, timedOut: killed === "timeout", durationMs }),
-    failure: (reason) => line({ error: "Failed", reason }),
+      Buffer.from(textLine(stream, decoders[stream].decode(chunk, { stream: true }))),
+    end: ({ exitCode, killed, durationMs }) =>
+      flush() + line({ exitCode, timedOut: killed === "timeout", durationMs }),
+    failure: (reason) => flush() + line({ error: "Failed", reason }),
   });
 }
 
 interface Format {
+  /** Whether stderr goes into stdout, which keeps the order between them. */
   merges: boolean;
   output(chunk: Uint8Array, stream: StreamName): Uint8Array;
   end(result: SpawnResult): string;
@@ -59,6 +66,7 @@ interface Format {
 function stream(run: Run, type: string, format: Format): Promise<Response> {
   const { promise, resolve, reject } = Promise.withResolvers<Response>();
   const hangUp = new AbortController();
+  /** Resolves when the client has read enough for the command to go on. */
   let room = Promise.withResolvers<void>();
   let controller: ReadableStreamDefaultController<Uint8Array>;
   const body = new ReadableStream<Uint8Array>(
