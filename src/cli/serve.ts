@@ -3,13 +3,14 @@ import { parseArgs } from "node:util";
 import { serve } from "../http/index.js";
 import { statOf } from "../policy/internal.js";
 import { asUsage, configFrom, flag, milliseconds, POLICY_OPTIONS, text } from "./options.js";
-import { printError, UsageError, visible } from "./output.js";
+import { complain, printError, UsageError, visible } from "./output.js";
 
 const HELP = `Usage: safespawn serve [options] <command> [args] [\\| <command> ...]
 
 Reads each command's help, and serves the command as a REST endpoint and a form.
-It listens on $HOST (127.0.0.1) and $PORT (3000). The token is $SAFESPAWN_TOKEN, or a random one.
+It listens on $HOST (127.0.0.1). The token is $SAFESPAWN_TOKEN, or a random one.
 
+  --port N              The port (default: $PORT, or 3000; 0 for any free one)
   --config FILE         Rules for commands and flags (default: $BASHFUL_CONFIG, or ./bashful.config.json)
   --no-auth             Ask for no token (on loopback only)
   --allow-get           Also run commands on GET
@@ -31,6 +32,7 @@ Examples:
 
 const OPTIONS = {
   ...POLICY_OPTIONS,
+  port: text,
   config: text,
   "no-auth": flag,
   "allow-get": flag,
@@ -78,7 +80,7 @@ export async function main(args: string[]): Promise<number> {
     config:
       values.config ?? (env["BASHFUL_CONFIG"] || (statOf("bashful.config.json") && "bashful.config.json")),
     hostname: env["HOST"] || undefined,
-    port: count("PORT", env["PORT"] || undefined),
+    port: count("--port", values.port) ?? count("PORT", env["PORT"] || undefined),
     token: values["no-auth"] ? (false as const) : undefined,
     allowGet: values["allow-get"],
     allowOrigin: values["allow-origin"],
@@ -89,6 +91,7 @@ export async function main(args: string[]): Promise<number> {
     log: values.debug ? (message: string) => printError(`[debug] ${visible(message)}`) : undefined,
   };
   const server = await asUsage(() => serve(options));
+  for (const warning of server.warnings) complain(`warning: ${warning}`);
   console.log(`Serving ${server.endpoints.join(" ")} at ${server.link}`);
   return 0;
 }

@@ -8,7 +8,7 @@ import { HttpError } from "./errors.js";
 export const isLoopback = (hostname: string): boolean =>
   /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/i.test(hostname);
 
-/** A page whose own name was pointed at 127.0.0.1 still sends that name. */
+/** Stops DNS rebinding: a site that points its own name at 127.0.0.1 still sends that name as the Host. */
 export function checkHost(request: Request, url: URL): void {
   if (isLoopback((request.headers.get("host") ?? url.host).replace(/:\d+$/, ""))) return;
   throw new HttpError(421, "This server answers only to localhost or a loopback address");
@@ -22,7 +22,7 @@ export function checkToken(request: Request, token: string): void {
   });
 }
 
-/** Any page can cause a GET, but a browser says when another site did. */
+/** Any site can make a browser send a GET, with an image for one. The browser marks such a request. */
 export function checkSite(request: Request, allowOrigin: string | undefined): void {
   if (!/-site$/.test(request.headers.get("sec-fetch-site") ?? "") || corsHeaders(request, allowOrigin)) {
     return;

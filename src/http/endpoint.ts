@@ -1,26 +1,36 @@
-// One served command: what its help says, and the schema made from that.
+// One served command: its name, and what its help says.
 import { basename } from "node:path";
 
 import type { SpawnResult } from "../core/types.js";
-import { type Learned, type OptionSpec, withoutDashes } from "../policy/internal.js";
+import { type Learned, type OptionSpec, readCommand, withoutDashes } from "../policy/internal.js";
 import type { Flag } from "./flag.js";
-import { readHelp } from "./help.js";
+import { helpLines, readHelp } from "./help.js";
+import { readUsage, type Usage } from "./usage.js";
+
+/** A flag, with the one of its spellings that a payload's key stands for. */
+export type KeyedFlag = Flag & { spelling: string };
 
 export interface Endpoint {
   /** The program and its subcommands. */
   words: readonly string[];
+  /** The first command that was run to get its help. */
+  helpCommand: readonly string[];
   /** By payload key. */
-  flags: ReadonlyMap<string, Flag & { spelling: string }>;
+  flags: ReadonlyMap<string, KeyedFlag>;
+  flagsBySpelling: ReadonlyMap<string, Flag>;
+  /** The options that the policy's catalogue knows the command to have. */
+  catalogued: ReadonlyMap<string, OptionSpec>;
+  usage: Usage;
+  /** The flags as the policy needs them, to tell every spelling of one that a rule names. */
   learned: Learned;
 }
 
-export type Schema = Record<
-  string,
-  { shortFlag?: string; longFlag: string; type: string; description: string }
->;
-
 const HELP_FLAGS = ["--help", "-h", "-?", "/?"];
 const isOption = (word: string): boolean => word.startsWith("-") || word === "/?";
+
+/** How the policy's catalogue reads an argv: its subcommands, its options and its operands. */
+export const asCatalogued = (argv: readonly string[]): ReturnType<typeof readCommand> =>
+  readCommand(basename(argv[0]!), argv);
 
 /** `git log -h` and `go help build` run as `git log` and `go build`. */
 export function wordsOf(helpCommand: readonly string[]): string[] {
@@ -42,20 +52,27 @@ export async function discover(
   run: (argv: readonly string[]) => Promise<SpawnResult>,
 ): Promise<Endpoint> {
   const words = wordsOf(helpCommand);
-  // Words that do not ask for help are never run as they are.
+  // A command that does not ask for help, such as `docker ps`, is run only with a help flag added.
   const attempts =
     words.length < helpCommand.length ? [helpCommand] : HELP_FLAGS.map((flag) => [...words, flag]);
   let found: Flag[] = [];
+  let usage: Usage | undefined;
   for (const argv of attempts) {
     const { stdout, stderr } = await run(argv);
-    found = readHelp(`${stdout}\n${stderr}`);
+    const lines = helpLines(`${stdout}\n${stderr}`);
+    found = readHelp(lines);
+    if (found.length > 0 || !usage?.text) usage = readUsage(lines, words);
     if (found.length > 0) break;
   }
 
-  const flags = new Map<string, Flag & { spelling: string }>();
+  const catalogued = asCatalogued(words).table;
+  const flags = new Map<string, KeyedFlag>();
   const options = new Map<string, OptionSpec>();
   for (const flag of found) {
+    // Brackets may hold the choices for a value that is needed, as in find's `-type [bcdpflsD]`.
+    if (flag.spellings.every((each) => catalogued.get(each)?.arity === 1)) flag.isOptional = false;
     const arity = !flag.placeholder ? 0 : flag.isOptional ? "optional" : 1;
+    // Bashful's schema has no key for the letter of a flag that has a long name.
     const firstShort = flag.spellings.some((each) => each.length > 2)
       ? flag.spellings.find((each) => each.length === 2)
       : undefined;
@@ -67,14 +84,14 @@ export async function discover(
       }
     }
   }
-  return { words, flags, learned: { options, fixedWords: words.length } };
-}
-
-export function schemaOf({ flags }: Endpoint, isForbidden: (names: string[]) => boolean): Schema {
-  const allowed = [...flags].filter(([, { spellings }]) => !isForbidden(spellings.map(withoutDashes)));
-  const entries = allowed.map(([name, { spelling, spellings, placeholder = "boolean", description }]) => {
-    const shortFlag = [spelling, ...spellings].find((each) => each.length === 2);
-    return [name, { ...(shortFlag && { shortFlag }), longFlag: spelling, type: placeholder, description }];
-  });
-  return Object.fromEntries(entries);
+  const flagsBySpelling = new Map(found.flatMap((flag) => flag.spellings.map((each) => [each, flag])));
+  return {
+    words,
+    helpCommand: attempts[0]!,
+    flags,
+    flagsBySpelling,
+    catalogued,
+    usage: usage!,
+    learned: { options, fixedWords: words.length },
+  };
 }

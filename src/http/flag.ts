@@ -7,6 +7,8 @@ export interface Flag {
   placeholder: string | undefined;
   /** The value may be left out, so it has to be attached. */
   isOptional: boolean;
+  /** It would take an operand that followed it as a value, as `--in FILE [FILE ...]` and `--level [LEVEL]` do. */
+  isGreedy: boolean;
   description: string;
 }
 
@@ -27,20 +29,25 @@ export function wordLength(text: string): number {
   return depth === 0 ? text.length : text.search(/\s|$/);
 }
 
+type Value = Pick<Flag, "placeholder" | "isOptional" | "isGreedy">;
+
+export const NO_VALUE: Value = { placeholder: undefined, isOptional: false, isGreedy: false };
+
 /** The value that follows a flag's name, if any, and how much of `text` it takes. */
-function readValue(text: string): { placeholder: string; isOptional: boolean; length: number } | undefined {
+function readValue(text: string): (Value & { length: number }) | undefined {
   const [lead] = /^(?: ?= ?(?=\S)|=| (?=\S)|(?=[[<]))/.exec(text) ?? [];
   if (lead === undefined) return undefined;
   const word = text.slice(lead.length, lead.length + wordLength(text.slice(lead.length)));
   const after = text.slice(lead.length + word.length);
   const endsHere = /^(\s\s|\t|\s*$|,(\s+-|\s*$)| : | [-|]+[\w ]| \[?\.\.\.| [[<])/.test(after);
+  // After a mere space, the word may as well be the start of the description.
   if (lead === " ") {
     const isBracketed = /^[<[{]|^#$/.test(word) || (/^\(.*\|/.test(word) && !word.includes(", "));
-    const isShouted =
+    const isCapitals =
       /^[A-Z][^a-z]*$/.test(word) &&
       (COMMON_PLACEHOLDER.test(word) || /^( [A-Z_]+)+(\s\s|$|,| [A-Z][a-z])/.test(after));
     const isPlain = /^[\w"'@#]/.test(word) && (endsHere || /^( [a-z]\w*)\s\s+\S/.test(after));
-    if (!isBracketed && !isShouted && !isPlain) return undefined;
+    if (!isBracketed && !isCapitals && !isPlain) return undefined;
   }
   const isOptional =
     !lead.includes("=") &&
@@ -54,6 +61,7 @@ function readValue(text: string): { placeholder: string; isOptional: boolean; le
   return {
     placeholder: placeholder || "VALUE",
     isOptional: isOptional || /^[a-z]+\[=/.test(word),
+    isGreedy: lead === " " && (isOptional || (word + more).includes("...")),
     length: lead.length + word.length + more.length,
   };
 }
@@ -77,14 +85,14 @@ export function readFlags(text: string): { flags: Flag[]; rest: string } {
     const isAlias = last && continuesFlag(last, separator, name, rest.slice(name.length));
     // A description may start with a flag too.
     if (last && !isAlias && separator.length > 1) return { flags, rest: separator + rest };
-    const flag = isAlias
-      ? last
-      : { spellings: [], placeholder: undefined, isOptional: false, description: "" };
+    const flag = isAlias ? last : { spellings: [], ...NO_VALUE, description: "" };
     if (!isAlias) flags.push(flag);
     const isRepeated = flag.spellings.includes(name);
     if (value) {
       Object.assign(flag, {
         placeholder: value.placeholder,
+        isGreedy: value.isGreedy,
+        // `--check, --check=quiet` lists one flag without a value and with one.
         isOptional: value.isOptional || (isRepeated && !flag.placeholder),
       });
     }

@@ -1,5 +1,3 @@
-import { SHA256 } from "bun";
-
 import { SpawnError } from "../core/errors.js";
 import { assertShape, objectOf } from "../core/shape.js";
 import { validate } from "../core/validate.js";
@@ -7,8 +5,13 @@ import { PolicyError } from "../policy/internal.js";
 import { checkHost, checkSite, checkToken, corsHeaders, isLoopback } from "./access.js";
 import { answerWithEvents, answerWithJson, answerWithText, type Run } from "./answers.js";
 import { HttpError } from "./errors.js";
+import { Guard } from "./guard.js";
 import { HANDLER_FIELDS, type HandlerOptions } from "./options.js";
+import { answerWithPage } from "./page.js";
 import { argumentsOf, payloadOfBody, payloadOfQuery } from "./payload.js";
+import type { Preview } from "./protocol.js";
+import { remedyOptions, shellQuoted } from "./remedy.js";
+import { formOf, schemaOf } from "./schema.js";
 import { createService, type Invocation } from "./service.js";
 
 export interface Handler {
@@ -17,6 +20,8 @@ export interface Handler {
   readonly token: string | undefined;
   /** The path of each command. */
   readonly endpoints: readonly string[];
+  /** What the operator should know, such as that a command's help yielded no flags. */
+  readonly warnings: readonly string[];
   /** Stops the running commands, and waits for them. */
   close(): Promise<void>;
 }
@@ -48,14 +53,14 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
     throw new TypeError(`On ${hostname}, which is not loopback, the token cannot be turned off`);
   }
 
-  const service = await createService(options);
+  const guard = await Guard.load(options);
+  const service = await createService(options, guard);
   const names = [...service.endpoints.keys()];
   const endpoints = names.map((name) => `/${name}`);
-  const page = await pageFor(names);
   const running = new Map<Promise<unknown>, AbortController>();
   let isClosed = false;
 
-  /** Takes a slot, until the command has ended. */
+  /** Throws if there is no room for another command. A command counts from its start until it has ended. */
   function runnerFor(invocation: Invocation, request: Request): Run {
     if (isClosed) throw new HttpError(503, "The server is shutting down");
     if (maxConcurrency > 0 && running.size >= maxConcurrency) {
@@ -80,30 +85,36 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
     const { method, headers } = request;
     if (isLoopback(hostname)) checkHost(request, url);
     if (method === "OPTIONS" && corsHeaders(request, allowOrigin)) return new Response(null, { status: 204 });
-    if (PAGE_PATH.test(url.pathname) && (method === "GET" || method === "HEAD")) return page();
+    if (PAGE_PATH.test(url.pathname) && (method === "GET" || method === "HEAD")) return answerWithPage(names);
 
-    const [, name, action] = /^\/([^/]+)(?:\/(schema|preview))?\/?$/.exec(url.pathname) ?? [];
+    const [, name, action] = /^\/([^/]+)(?:\/(schema|form|preview))?\/?$/.exec(url.pathname) ?? [];
     const endpoint = service.endpoints.get(
       names.find((each) => each === name || encodeURIComponent(each) === name) ?? "",
     );
     if (!endpoint) {
       return new HttpError(404, `The endpoints are ${endpoints.join(", ")}`).toResponse({ endpoints });
     }
-    const methods = action === "schema" ? ["GET"] : allowGet && !action ? ["GET", "POST"] : ["POST"];
+    const methods =
+      action === "schema" || action === "form" ? ["GET"] : allowGet && !action ? ["GET", "POST"] : ["POST"];
     if (!methods.includes(method)) {
       const hint = method === "GET" && !action ? ", or start the server with --allow-get" : "";
       throw new HttpError(405, `Use ${methods.join(" or ")}${hint}`, { allow: methods.join(", ") });
     }
     if (token) checkToken(request, token);
-    if (action === "schema") return Response.json(endpoint.schema);
+    if (action === "schema") return Response.json(schemaOf(endpoint, guard));
+    if (action === "form") return Response.json(formOf(endpoint, guard));
 
     if (method === "GET") checkSite(request, allowOrigin);
     const payload =
       method === "GET" ? payloadOfQuery(url.searchParams, endpoint) : await payloadOfBody(request);
-    const invocation = { endpoint, ...argumentsOf(payload, endpoint) };
+    const invocation = { endpoint, ...argumentsOf(payload, endpoint, guard.ruleWords) };
     const [command, args] = [endpoint.words[0]!, invocation.args];
-    const decision = service.check(invocation);
-    if (action === "preview") return Response.json({ command, args, decision });
+    const decision = guard.check([command, ...args], invocation.stdin, endpoint.learned);
+    if (action === "preview") {
+      const line = [command, ...args].map(shellQuoted).join(" ");
+      const remedy = decision.allowed ? undefined : remedyOptions(decision, guard.policy);
+      return Response.json({ command, args, line, decision, remedy } satisfies Preview);
+    }
     if (!decision.allowed) throw new PolicyError(decision);
 
     const run = runnerFor(invocation, request);
@@ -116,9 +127,13 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
 
   function failure(error: Error): Response {
     if (error instanceof HttpError) return error.toResponse();
-    const status =
-      error instanceof PolicyError ? 403 : error instanceof SpawnError && error.code === "E2BIG" ? 413 : 500;
-    log?.(`${status === 403 ? "refused" : "failed"}: ${error.message}`);
+    if (error instanceof PolicyError) {
+      log?.(`refused: ${error.message}`);
+      const remedy = remedyOptions(error.decision, guard.policy);
+      return new HttpError(403, error.message).toResponse({ remedy });
+    }
+    log?.(`failed: ${error.message}`);
+    const status = error instanceof SpawnError && error.code === "E2BIG" ? 413 : 500;
     return new HttpError(status, error.message).toResponse();
   }
 
@@ -135,20 +150,12 @@ export async function createHandler(options: HandlerOptions): Promise<Handler> {
     await Promise.allSettled(running.keys());
     await service.close();
   };
+  const warnings = [...service.endpoints]
+    .filter(([, { flags }]) => flags.size === 0)
+    .map(
+      ([name, { helpCommand }]) =>
+        `/${name} has no flags: none were found in the output of "${helpCommand.join(" ")}"`,
+    );
   log?.(`ready in ${Math.round(performance.now() - startedAt)} ms`);
-  return Object.assign(handler, { token: token || undefined, endpoints, close });
-}
-
-/** The page needs no token, so it holds the commands' names and nothing else about them. */
-async function pageFor(names: readonly string[]): Promise<() => Response> {
-  const { default: template } = await import("./page.html" as string, { with: { type: "text" } });
-  const html: string = template.replace("COMMAND_NAMES", () => encodeURIComponent(JSON.stringify(names)));
-  const hashOf = (tag: string): string =>
-    `'sha256-${SHA256.hash(html.split(`<${tag}>`)[1]!.split(`</${tag}>`)[0]!, "base64")}'`;
-  const headers = {
-    "content-type": "text/html; charset=utf-8",
-    "content-security-policy": `default-src 'none'; script-src ${hashOf("script")}; style-src ${hashOf("style")}; connect-src 'self'; img-src data:; frame-ancestors 'none'`,
-    "referrer-policy": "no-referrer",
-  };
-  return () => new Response(html, { headers });
+  return Object.assign(handler, { token: token || undefined, endpoints, warnings, close });
 }

@@ -1,7 +1,7 @@
 // Reads a program's flags from its help text.
 import { stripANSI } from "bun";
 
-import { type Flag, NAME, readFlags, wordLength } from "./flag.js";
+import { type Flag, NAME, NO_VALUE, readFlags, wordLength } from "./flag.js";
 
 const MAX_LINE_LENGTH = 2000;
 /** Further in than this, a line that starts with a dash continues the description above. */
@@ -63,26 +63,30 @@ function synopsisFlags(text: string): Flag[] {
   );
 }
 
-export function readHelp(help: string): Flag[] {
+/** A help text as plain lines, with no colours, and with its indents in spaces. */
+export function helpLines(help: string): string[] {
   // A manual page makes letters bold by striking them twice.
   const text = stripANSI(help.replace(/[^\n][\b]/g, "")).replaceAll("\r", "");
-  const lines = text.split("\n").map((line) =>
+  return text.split("\n").map((line) =>
     line
       .slice(0, MAX_LINE_LENGTH)
       .replace(/^[ \t]+/, (lead) => lead.replaceAll("\t", " ".repeat(8)))
       .trimEnd(),
   );
+}
+
+export function readHelp(lines: readonly string[]): Flag[] {
   const known = new Map<string, Flag>();
   for (const flag of [...listedFlags(lines), ...synopsisFlags(lines.join("\n"))].flatMap(withNegation)) {
     const earlier = flag.spellings.map((spelling) => known.get(spelling)).find(Boolean);
-    // Listed both with and without a value, it may have one or not.
+    // A flag that is listed twice, with a value and without one, has an optional value.
     const isLongAlone =
       /^--[^,]*$/.test(flag.spellings.join()) && flag.description !== "" && !flag.isOptional;
     if (earlier && isLongAlone && !earlier.placeholder !== !flag.placeholder) {
       Object.assign(earlier, { placeholder: earlier.placeholder ?? flag.placeholder, isOptional: true });
     }
     // In `-p, --style=slash`, where `--style` has a line of its own, the letter stands for that one value.
-    if (earlier?.placeholder) Object.assign(flag, { placeholder: undefined, isOptional: false });
+    if (earlier?.placeholder) Object.assign(flag, NO_VALUE);
     flag.spellings = flag.spellings.filter(
       (spelling) => !known.has(spelling) && !/^-(NUM|N\d)$/.test(spelling),
     );
@@ -98,8 +102,7 @@ function withNegation(flag: Flag): Flag[] {
   const negation = {
     ...flag,
     spellings: negatable.map((spelling) => spelling.replace(/[[\]]/g, "")),
-    placeholder: undefined,
-    isOptional: false,
+    ...NO_VALUE,
   };
   return [{ ...flag, spellings: flag.spellings.map((spelling) => spelling.replace(/\[.*\]/, "")) }, negation];
 }

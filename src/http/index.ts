@@ -13,6 +13,8 @@ export interface Server extends AsyncDisposable {
   readonly link: string;
   readonly token: string | undefined;
   readonly endpoints: readonly string[];
+  /** What the operator should know, such as that a command's help yielded no flags. */
+  readonly warnings: readonly string[];
   /** Stops listening, and ends the running commands. */
   stop(): Promise<void>;
 }
@@ -22,7 +24,7 @@ export async function serve({ port = 3000, ...options }: ServeOptions): Promise<
     throw new TypeError('Option "port" must be a whole number from 0 to 65535');
   }
   const handler = await createHandler(options);
-  const { token, endpoints } = handler;
+  const { token, endpoints, warnings } = handler;
   try {
     // Bun's own limit is set higher, because its refusal gives no reason.
     const server = listen({
@@ -34,7 +36,7 @@ export async function serve({ port = 3000, ...options }: ServeOptions): Promise<
     const stop = async (): Promise<void> => void (await Promise.all([handler.close(), server.stop(true)]));
     // A fragment is sent to no server and kept in no log.
     const link = `${server.url}${token ? `#token=${encodeURIComponent(token)}` : ""}`;
-    return { url: server.url, link, token, endpoints, stop, [Symbol.asyncDispose]: stop };
+    return { url: server.url, link, token, endpoints, warnings, stop, [Symbol.asyncDispose]: stop };
   } catch (error) {
     await handler.close();
     throw error;

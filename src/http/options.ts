@@ -9,7 +9,7 @@ export interface ServeConfig extends Pick<PolicyConfig, "commands" | "flags"> {
 }
 
 export const CONFIG_SHAPE = objectOf<ServeConfig>({
-  mode: choice(["blacklist", "whitelist"]),
+  mode: choice(["blacklist", "whitelist"] as const),
   commands: CONFIG_FIELDS.commands,
   flags: CONFIG_FIELDS.flags,
 });

@@ -3,6 +3,7 @@ import { isRecord } from "../core/shape.js";
 import { quote, spell } from "../policy/internal.js";
 import type { Endpoint } from "./endpoint.js";
 import { HttpError } from "./errors.js";
+import { arrange, type GivenFlag } from "./placement.js";
 
 export const MAX_BODY_BYTES = 16 << 20;
 const MAX_ARGUMENTS = 200_000;
@@ -56,35 +57,42 @@ export function payloadOfQuery(query: URLSearchParams, { flags }: Endpoint): Pay
 
 export function argumentsOf(
   { _args, _stdin, ...given }: Payload,
-  { flags, words }: Endpoint,
+  endpoint: Endpoint,
+  ruleWords: readonly (readonly string[])[],
 ): { args: string[]; stdin: string | undefined } {
   const bad = (name: string, problem: string): never => {
     throw new HttpError(400, `${quote(name)} ${problem}`);
   };
-  const args = words.slice(1);
-  const add = (name: string, word: unknown): void => {
-    if (typeof word !== "string") bad(name, "must be a string, a number or a list of those");
-    if ((word as string).includes("\0")) bad(name, "holds a NUL, which no argument can");
-    if (args.push(word as string) > MAX_ARGUMENTS) bad(name, `makes more than ${MAX_ARGUMENTS} arguments`);
+  let count = 0;
+  const checked = (name: string, word: unknown): string => {
+    if (typeof word !== "string") return bad(name, "must be a string, a number or a list of those");
+    if (word.includes("\0")) bad(name, "holds a NUL, which no argument can");
+    if (++count > MAX_ARGUMENTS) bad(name, `makes more than ${MAX_ARGUMENTS} arguments`);
+    return word;
   };
 
-  for (const operand of [_args ?? []].flat()) add("_args", operand);
+  const operands = [_args ?? []].flat().map((operand) => checked("_args", operand));
+  const flags: GivenFlag[] = [];
   for (const [name, values] of Object.entries(given)) {
     if (!FLAG_NAME.test(name) || name.startsWith("_")) {
       bad(name, "is not a flag's name; give it without dashes, and operands under _args");
     }
-    const flag = flags.get(name);
-    const spelling = flag?.spelling ?? spell(name);
+    const flag = endpoint.flags.get(name);
+    // find has long flags with one dash, and more of them than its help makes plain.
+    const spelling = flag?.spelling ?? (endpoint.catalogued.has(`-${name}`) ? `-${name}` : spell(name));
     for (let value of [values].flat()) {
       if (flag && !flag.placeholder && (value === "true" || value === "false")) value = value === "true";
       if (value === false || value === null) continue;
-      const isAttached = flag?.isOptional && typeof value === "string";
-      add(name, isAttached ? `${spelling}${spelling.length > 2 ? "=" : ""}${value}` : spelling);
-      if (value !== true && !isAttached) add(name, value);
+      const words =
+        value === true
+          ? [spelling]
+          : flag?.isOptional && typeof value === "string"
+            ? [`${spelling}${spelling.length > 2 ? "=" : ""}${value}`]
+            : [spelling, value];
+      flags.push({ spelling, words: words.map((word) => checked(name, word)) });
     }
   }
-  if (_stdin !== undefined && _stdin !== null && typeof _stdin !== "string") {
-    bad("_stdin", "must be a string");
-  }
-  return { args, stdin: (_stdin ?? undefined) as string | undefined };
+  const stdin = _stdin ?? undefined;
+  if (stdin !== undefined && typeof stdin !== "string") return bad("_stdin", "must be a string");
+  return { args: [...endpoint.words.slice(1), ...arrange(endpoint, operands, flags, ruleWords)], stdin };
 }

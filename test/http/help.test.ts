@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 
-import { readHelp } from "../../src/http/help.js";
+import { helpLines, readHelp } from "../../src/http/help.js";
 import { readCommand } from "../../src/policy/internal.js";
 import { testWith } from "../support.js";
 
 /** `=` marks a value, and `?` an optional one. */
 const summary = (help) =>
-  readHelp(help)
+  readHelp(helpLines(help))
     .map(
       ({ spellings, placeholder, isOptional }) =>
         spellings.join("|") + (isOptional ? "?" : placeholder ? "=" : ""),
@@ -51,7 +51,7 @@ test.each([
 ])("it reads the style of %s", (_, help, expected) => expect(summary(help)).toBe(expected));
 
 test("a wrapped description is joined", () => {
-  expect(readHelp("  -a  one\n      two\n\nOther:\n  text")[0].description).toBe("one two");
+  expect(readHelp(helpLines("  -a  one\n      two\n\nOther:\n  text"))[0].description).toBe("one two");
 });
 
 // The catalogue was written from the manuals, so it is an independent account of each flag's arity.
@@ -78,7 +78,7 @@ for (const command of [
     });
     const help = `${stdout}${stderr}`;
     const found = new Map(
-      readHelp(help).flatMap((flag) => flag.spellings.map((spelling) => [spelling, flag])),
+      readHelp(helpLines(help)).flatMap((flag) => flag.spellings.map((spelling) => [spelling, flag])),
     );
     const documented = [...readCommand(name, [name, ...args]).table].filter(([spelling]) =>
       new RegExp(`^ {0,8}(\\S+, +)*${RegExp.escape(spelling)}(?![\\w.-])`, "m").test(

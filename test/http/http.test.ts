@@ -2,33 +2,11 @@ import { expect, test } from "bun:test";
 import { existsSync } from "node:fs";
 import { connect } from "node:net";
 
-import { createHandler, serve } from "../../src/http/index.js";
+import { createHandler } from "../../src/http/index.js";
 import { MARKER, tree } from "../policy/tree.js";
 import { firstLine, git, isRunning, rejection, scratch, testSandboxed, until, withEnv } from "../support.js";
+import { start } from "./client.js";
 import { DEMO } from "./tool.js";
-
-async function start(options) {
-  const server = await serve({ commands: [DEMO], port: 0, ...options });
-  const send = (path, { headers, ...init } = {}) =>
-    fetch(new URL(path, server.url), {
-      headers: { authorization: `Bearer ${server.token}`, ...headers },
-      ...init,
-    });
-  const post = (payload, { path = server.endpoints[0], accept = "*/*", ...init } = {}) =>
-    send(path, {
-      method: "POST",
-      body: typeof payload === "string" ? payload : JSON.stringify(payload),
-      headers: { "content-type": "application/json", accept },
-      ...init,
-    });
-  return {
-    ...server,
-    send,
-    post,
-    text: async (...args) => (await post(...args)).text(),
-    status: async (...args) => (await post(...args)).status,
-  };
-}
 
 test("a payload becomes an argv", async () => {
   await using server = await start();
@@ -44,10 +22,10 @@ test("a payload becomes an argv", async () => {
     _stdin: "in",
   };
   expect(await server.text(payload)).toBe(
-    "[p][q][--silent][--header][a b][--header][$(c)][--color=never][-x][1][--unknown]in",
+    "[--silent][--header][a b][--header][$(c)][--color=never][p][q][-x][1][--unknown]in",
   );
   expect(await server.text('{ "_args": 12345678901234567890, "color": true }')).toBe(
-    "[12345678901234567890][--color]",
+    "[--color][12345678901234567890]",
   );
   for (const bad of [
     "{",
@@ -86,6 +64,23 @@ test("output is merged text in order, or capped JSON with status 200", async () 
   expect(await json({ script: "sleep 600" })).toMatchObject({ exitCode: 124, timedOut: true });
 });
 
+test("NDJSON joins a character across chunks, and replaces one that is never finished", async () => {
+  await using server = await start();
+  const script = String.raw`printf '\303'; sleep 0.1; printf '\251 caf\351'; printf 'x\342\202' >&2; exit 3`;
+  const events = Bun.JSONL.parse(await server.text({ script }, { accept: "application/x-ndjson" }));
+  const textOf = (name) => events.map(({ stream, text }) => (stream === name ? text : "")).join("");
+  expect([textOf("stdout"), textOf("stderr")]).toEqual(["é caf\ufffd", "x\ufffd"]);
+  expect(events.at(-1)).toMatchObject({ exitCode: 3, timedOut: false });
+});
+
+test("a refusal names the options that would lift it", async () => {
+  await using server = await start({ commands: ["sort"], policy: { capabilities: ["read"] } });
+  const payload = { output: `${scratch()}/marker` };
+  for (const path of ["/sort/preview", "/sort"]) {
+    expect(await (await server.post(payload, { path })).json()).toMatchObject({ remedy: "--cap read,write" });
+  }
+});
+
 test("the schema comes from the help, without forbidden flags", async () => {
   await using server = await start({ config: { flags: { "*": { deny: ["o", "script"] } } } });
   expect(await (await server.send("/demo/schema")).json()).toEqual({
@@ -121,7 +116,7 @@ test("no spelling of a denied flag gets through", async () => {
     const response = await server.post(payload);
     expect([payload, response.status, (await response.json()).error]).toEqual([payload, 403, "Forbidden"]);
   }
-  expect(await server.text({ output: false, header: "X-o", _args: "o" })).toBe("[o][--header][X-o]");
+  expect(await server.text({ output: false, header: "X-o", _args: "o" })).toBe("[--header][X-o][o]");
 });
 
 test("a whitelist allows only what is listed, and a denied command is not served", async () => {
@@ -197,7 +192,7 @@ test("the token, the content type, the Host and the method are checked before an
   expect(await status({}, { body: body + " ".repeat(17 << 20) })).toBe(413);
   expect((await server.send(`/demo?script=touch+${marker}`)).status).toBe(405);
   expect(existsSync(marker)).toBe(false);
-  expect((await fetch(`${server.url}demo/schema`)).status).toBe(401);
+  for (const path of ["schema", "form"]) expect((await fetch(`${server.url}demo/${path}`)).status).toBe(401);
   expect(await (await server.send("/nope")).json()).toMatchObject({
     error: "Not Found",
     endpoints: ["/demo"],
@@ -226,7 +221,7 @@ test("GET, CORS and no token are there when asked for", async () => {
   });
   const get = (query, init) => handler(new Request(`http://localhost/demo?${query}`, init));
   expect(await (await get("header=a&header=true&silent=true&quiet=false&color&_args=p")).text()).toBe(
-    "[p][--header][a][--header][true][--silent][--color]",
+    "[--header][a][--header][true][--silent][--color][p]",
   );
   expect((await get("", { headers: { "sec-fetch-site": "cross-site" } })).status).toBe(403);
   const allowed = async (origin) =>
