@@ -23,6 +23,8 @@ It listens on $HOST (127.0.0.1). The token is $SAFESPAWN_TOKEN, or a random one.
   --allow PREFIX        Vouch for a command under --cap (repeatable)
   --deny PREFIX         Forbid a command (repeatable)
   --env NAME            Pass a variable on to commands (repeatable)
+  --hide GLOB           Hide the content of more files; !GLOB takes one back (repeatable)
+  --host HOST           Narrow the hosts that commands may reach (repeatable)
   --sandbox             Run commands confined (Linux, bubblewrap)
   --debug               Log start-up, each command and each refusal
 
@@ -32,6 +34,8 @@ Examples:
 
 const OPTIONS = {
   ...POLICY_OPTIONS,
+  hide: { ...text, multiple: true as const },
+  host: { ...text, multiple: true as const },
   port: text,
   config: text,
   "no-auth": flag,

@@ -8,11 +8,13 @@ export const shellQuoted = (word: string): string =>
 /** The options that would lift the refusal, such as `--cap read,write`. Undefined where none would. */
 export function remedyOptions({ remedy }: Refusal, { config }: Policy): string | undefined {
   const rootOption = (root: string): string => `--root ${root === process.cwd() ? "." : shellQuoted(root)}`;
-  // `--cap` and `--root` replace what is in force, so each repeats it.
+  // `--cap`, `--root` and `--host` replace what is in force, so each repeats it.
   const choices = [
     remedy?.allow && `--allow ${shellQuoted(remedy.allow)}`,
     remedy?.capability && `--cap ${[...config.capabilities, remedy.capability].join(",")}`,
     remedy?.root && [...config.roots, remedy.root].map(rootOption).join(" "),
+    remedy?.host &&
+      [...(config.hosts ?? []), remedy.host].map((host) => `--host ${shellQuoted(host)}`).join(" "),
   ];
   return choices.filter(Boolean).join("  or  ") || undefined;
 }

@@ -74,11 +74,15 @@ test("NDJSON joins a character across chunks, and replaces one that is never fin
 });
 
 test("a refusal names the options that would lift it", async () => {
-  await using server = await start({ commands: ["sort"], policy: { capabilities: ["read"] } });
-  const payload = { output: `${scratch()}/marker` };
+  const policy = { capabilities: ["read", "network-out"], hosts: ["*.example.org"] };
+  await using server = await start({ commands: ["sort", "curl"], policy });
+  const remedy = async (path, payload) => (await (await server.post(payload, { path })).json()).remedy;
   for (const path of ["/sort/preview", "/sort"]) {
-    expect(await (await server.post(payload, { path })).json()).toMatchObject({ remedy: "--cap read,write" });
+    expect(await remedy(path, { output: `${scratch()}/marker` })).toBe("--cap read,network-out,write");
   }
+  expect(await remedy("/curl/preview", { _args: "https://example.com" })).toBe(
+    "--host '*.example.org' --host example.com",
+  );
 });
 
 test("the schema comes from the help, without forbidden flags", async () => {
