@@ -15,7 +15,8 @@ export interface Usage {
 }
 
 const MAX_USAGE_LINES = 12;
-const COMMANDS_HEADING = /^ ?(?![\s-]).*\b(sub)?commands\b.*:$|^[<\w ]*commands>?$/im;
+/** Such as `Available Commands:`, `CORE COMMANDS` or `<Commands>`. */
+const COMMANDS_HEADING = /^ ?(?![\s-]).*([Cc]ommands|COMMANDS)\b.*:$|^[A-Z ]*COMMANDS$|^<?Commands>?$/m;
 const LISTED_COMMAND = /^ +([a-z][\w-]*)(?=[,:\t]| {2}| [<[]|$)/gm;
 const STANDS_FOR_FLAGS = /option|opts|flag|switch|expression/i;
 

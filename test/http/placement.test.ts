@@ -43,6 +43,7 @@ const COMMANDS = "\n\nCommands:\n  add   Add one\n  pool  Manage pools";
 test.each([
   ["Usage: tool [options] FILE...", { _args: "a", v: true, other: true }, "-v a --other"],
   ["usage: tool -f file [-v] name", { _args: "a", v: true }, "-v a"],
+  ["Usage: tool [options] FILE\nRuns a file of commands", { _args: "a", v: true }, "-v a"],
   ["No usage line.", { _args: "a", verbose: true }, "--verbose a"],
   ["usage: tool [-h] [--in F [F ...]] name", { _args: "a", in: "b" }, "a --in b"],
   ["Usage: tool FILE... [options]", { _args: ["a", "b"], v: true }, "a b -v"],
