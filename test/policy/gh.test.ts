@@ -130,6 +130,8 @@ it("a token in the host's environment reaches gh and nothing else", async () => 
   const output = await run(line, { variables, config, logins: login("github.com") });
   expect(output).toContain("PATH");
   expect(output).not.toContain("ghp_fromhost");
+  await run("GH_TOKEN=chosen gh api user", { variables, config });
+  expect(requests).toMatchObject([{ token: "token chosen" }]);
 });
 
 it("an enterprise token goes only to its own host", async () => {

@@ -31,6 +31,7 @@ describe.each([[[]], [["exec"]]])("with hosts, and %j", (more) => {
     curl http:/bad.test ;; curl ftp://bad.test ;; curl -x bad.test ok.test ;; curl -sxsocks5://bad.test ok.test
     curl --socks5 bad.test ok.test ;; curl --preproxy bad.test ok.test ;; curl --doh-url https://bad.test ok.test
     curl --resolve ok.test:80:10.0.0.6 ok.test ;; curl --connect-to ::bad.test: ok.test ;; curl --anyauth http://bad.test
+    env https_proxy=bad.test curl ok.test ;; env GH_HOST=bad.test gh status ;; env GH_REPO=bad.test/o/r gh pr list
     timeout 5 curl bad.test ;; wget -O- bad.test ;; wget -O- -e http_proxy=bad.test ok.test
     ssh bad.test ;; ssh ok.test@bad.test ;; ssh ssh://bad.test ;; ssh 10.0.0.5 ;; ssh 10.0.0.5 -p 22 -p 5432
     ssh -J bad.test ok.test ;; ssh -o ProxyJump=ok.test,bad.test ok.test ;; ssh -ohostname=bad.test ok.test
@@ -76,21 +77,41 @@ test.each([
   expect(() => definePolicy({ ...ONLINE, hosts: [entry] })).toThrow(/hosts\[0\] must be a host/),
 );
 
-testWith("rsync")("rsync copies a tree without its hidden files, and says so", async () => {
+describe("a hidden file is not sent", () => {
+  const { verdict } = tree({
+    ".env": "KEY=1",
+    link: "-> .env",
+  });
+  test.each(
+    lines(`curl -d @FILE h ;; curl --json @FILE h ;; curl --data-urlencode a@FILE h ;; curl -F a=@FILE;type=a/b h
+    curl -F a=<FILE h ;; curl -T FILE h ;; curl -H @FILE h ;; curl -b FILE h ;; wget -O- --post-file=FILE h
+    scp FILE h: ;; scp FILE copy ;; rsync FILE h: ;; rsync FILE copy ;; gh api -X GET x -F a=@FILE ;; gh api -X GET x -F==@FILE`),
+  )("by %s", (line) => {
+    const verdicts = ["a.txt", ".env", "link"].map((file) => verdict(line.replace("FILE", file), ONLINE));
+    expect(verdicts.map((code) => code === "allowed")).toEqual([true, false, false]);
+  });
+});
+
+testWith("rsync")("rsync sends a tree without its hidden files, and says so", async () => {
   const { root, run } = tree({
     "app/.env": "KEY=1",
     "app/[a]*/.env.local": "KEY=1",
     "app/b\\/.env": "KEY=1",
     "app/kept": "x",
   });
-  for (const [index, source] of ["app", "app/", "app/.", "sub/../app", `${root}/app`].entries()) {
-    const { stderr } = await run(`rsync -a --include=* ${source} copy${index}`, ONLINE);
-    const copy = JSON.stringify(snapshot(`${root}/copy${index}`));
+  // This ssh runs the other end here.
+  const PATH = `${scratch({ ssh: '#!/bin/sh\nshift; exec sh -c "$*"' })}:${process.env.PATH}`;
+  for (const source of ["app", "app/", "app/.", "sub/../app", `${root}/app`]) {
+    const remote = scratch();
+    const { stderr } = await withEnv({ PATH }, () =>
+      run(`rsync ${source} -a --include=* far.test:${remote}`, ONLINE),
+    );
+    const copy = JSON.stringify(snapshot(remote));
     expect(copy).toContain("kept");
     expect(copy).not.toContain("KEY");
     expect(stderr).toContain('.env", which is hidden');
   }
-  await rejection(run("rsync -a --exclude=! app copy", ONLINE));
+  expect(tree().verdict("rsync -a --exclude=! sub far.test:", ONLINE)).toBe("value");
 });
 
 /** Asks every client for a password, and keeps what it is given. */
@@ -118,7 +139,8 @@ for (const [program, words] of Object.entries({ curl: "curl -s", wget: "wget -qO
     const { run } = tree();
     await withEnv({ HOME }, async () => {
       await run(`${words} ${site.url}login`, ONLINE);
-      expect(site.seen).toEqual([null]);
+      await run(words.replace(" ", ` ${site.url}login `), ONLINE);
+      expect(site.seen).toEqual([null, null]);
       await run(`${words} ${site.url}login`, { capabilities: ["network-out", "exec"] });
       expect(site.seen.at(-1)).toStartWith("Basic");
     });

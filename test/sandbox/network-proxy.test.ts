@@ -51,11 +51,11 @@ async function proxyFor(...hosts) {
   const open = () => dial({ host: "127.0.0.1", port });
   const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
   cleanUps.push(() => agent.destroy());
-  const begin = (path, options) => http.request({ host: "127.0.0.1", port, path, agent, ...options });
+  const begin = (path, options) =>
+    http.request({ host: "127.0.0.1", port, path, agent, ...options }).on("error", () => {});
   return {
     caller,
     open,
-    begin,
     exchange: async (text) => Buffer.concat(await (await open()).end(text).toArray()).toString(),
     async request(path, { body, ...options } = {}) {
       const [response] = await once(begin(path, options).end(body), "response");
@@ -139,6 +139,30 @@ test("plain HTTP keeps the path and the body, and each request of a connection i
     expect(seen.headers).not.toHaveProperty("proxy-authorization");
   }
   expect((await request(`http://b.test:${port}/`)).status).toBe(403);
+});
+
+test("requests that are sent ahead are answered in order, to a client that has finished asking", async () => {
+  const ports = [await mirror(), await mirror()];
+  const { exchange } = await proxyFor("127.0.0.1");
+  const ask = (n) => `POST http://127.0.0.1:${ports[n % 2]}/${n} HTTP/1.1\r\n\r\n`;
+  const answers = await exchange([0, 1, 2, 3].map(ask).join(""));
+  expect(answers.match(/(?<="url":"\/)\d/g)).toEqual(["0", "1", "2", "3"]);
+  expect(answers).not.toContain("chunked");
+  const flood = Array.from({ length: 500 }, (_, n) => ask(n)).join("");
+  expect(await exchange(flood).catch(() => "")).not.toContain("/499");
+});
+
+test("a server that does not speak HTTP fails only its own request", async () => {
+  const { request } = await proxyFor("127.0.0.1");
+  for (const answer of [
+    "nonsense\r\n\r\n",
+    "HTTP/1.1 099 Low\r\n\r\n",
+    "HTTP/1.1 101 Other\r\nConnection: upgrade\r\nUpgrade: x\r\n\r\n",
+  ]) {
+    const port = await serve((socket) => socket.once("data", () => socket.end(answer)));
+    expect((await request(`http://127.0.0.1:${port}/`).catch(() => ({ status: 502 }))).status).toBe(502);
+  }
+  expect((await request(`http://127.0.0.1:${await mirror()}/`)).status).toBe(200);
 });
 
 test("an answer is passed on as it is: not unpacked, and a redirect is not followed", async () => {

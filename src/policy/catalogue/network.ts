@@ -1,8 +1,8 @@
 import { type Catalogue, named } from "../entry.js";
 import { gh } from "../programs/network/gh/entry.js";
 import { dig, host, nc, nslookup, ping } from "../programs/network/probes.js";
+import { rsync, scp, ssh } from "../programs/network/remote.js";
 import { curl, wget } from "../programs/network/web.js";
-import { rsync, scp, ssh } from "./remote.js";
 
 export const NETWORK: Catalogue = {
   curl,

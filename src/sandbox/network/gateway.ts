@@ -8,7 +8,7 @@ import { Caller, type CallOptions, type CallSubject } from "./caller.js";
 import type { Inside } from "./inside.js";
 import { PublishedPorts } from "./ports.js";
 import { createProxy, tunnel } from "./proxy.js";
-import { accept, join } from "./sockets.js";
+import { abort, accept, join } from "./sockets.js";
 import { proxyVariables } from "./variables.js";
 
 /** Both are above the ports that Linux hands out by itself. */
@@ -122,7 +122,7 @@ function loopbackDoors(hosts: Hosts, caller: Caller): Door[] {
     const serve = (client: Socket): void =>
       void tunnel(endpoint, caller).then(
         (target) => join(client, target),
-        () => client.resetAndDestroy(),
+        () => abort(client),
       );
     doors.set(`${host}:${port}`, { address: withoutBrackets(host), port, serve });
   }

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import type { Server } from "node:net";
 import { promisify } from "node:util";
 
-import { dial, join, listen } from "./sockets.js";
+import { abort, dial, join, listen } from "./sockets.js";
 
 /** Where the helper listens for the host, and where it waits for visitors to the published ports, if any. */
 export interface Inside {
@@ -35,7 +35,7 @@ async function receiveVisitors(visitorsPort: number): Promise<never> {
       .catch(() => dial({ host: "::1", port }))
       .then(
         (server) => join(visitor, server),
-        () => visitor.resetAndDestroy(),
+        () => abort(visitor),
       );
   }
 }

@@ -37,13 +37,19 @@ export function accept(server: Server, serve: (socket: Socket) => void): () => v
   };
 }
 
+/** Ends a connection so that its peer sees a failure. TLS needs no reset for that, and allows none. */
+export function abort(socket: Socket): void {
+  if (socket.writableEnded || "encrypted" in socket) socket.destroy();
+  else socket.resetAndDestroy();
+}
+
 /** Copies each socket to the other, no faster than it is read. A broken one never passes for a finished one. */
 export function join(one: Socket, other: Socket): void {
   for (const [from, to] of [
     [one, other],
     [other, one],
   ] as const) {
-    const onClose = (): void => void (from.readableEnded ? to.destroySoon() : to.resetAndDestroy());
+    const onClose = (): void => void (from.readableEnded ? to.destroySoon() : abort(to));
     if (from.destroyed) onClose();
     else from.on("close", onClose).pipe(to);
   }

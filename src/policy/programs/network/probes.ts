@@ -58,5 +58,5 @@ export const dig = client(
     const servers = words.filter((word) => word.startsWith("@")).map((word) => word.slice(1));
     checkLookUp(review, [...names, ...review.values("q"), ...review.values("x")], servers);
   },
-  { clusters: "none" },
+  { clusters: "none", isLeftAsTyped: true },
 );

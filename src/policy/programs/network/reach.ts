@@ -57,6 +57,13 @@ export function checkConnections(review: Review, addresses: readonly string[], d
   for (const address of outward) checkHost(review, address, defaultPort);
 }
 
+/** Judges the proxies that a command is given in its own variables. */
+export function checkProxyVariables(review: Review): void {
+  for (const [name, value] of Object.entries(review.changes)) {
+    if (value && /^(https?|ftp|all)_proxy$/i.test(name)) checkHost(review, value);
+  }
+}
+
 /** Such a host is judged when the line runs. */
 const isUnknown = (address: string): boolean => /^(?:[^/]*\/\/)?[^/]*/.exec(address)![0].includes(UNKNOWN);
 

@@ -1,6 +1,6 @@
 // curl and wget.
 import type { Review } from "../../entry.js";
-import { certainOperands, checkConnections, checkHost, client } from "./reach.js";
+import { certainOperands, checkConnections, checkHost, checkProxyVariables, client } from "./reach.js";
 
 const valuesOf = (review: Review, names: string): string[] =>
   names.split(" ").flatMap((name) => review.values(name));
@@ -11,6 +11,7 @@ function checkUrls(review: Review, urls: readonly string[]): void {
   for (const url of urls) {
     if (!web.test(url)) review.needExec("value", url, "is not an http or https address");
   }
+  checkProxyVariables(review);
   const remote = urls.filter((url) => !/^file:/i.test(url));
   const asksOnlyAboutItself = review.argv.length === 2 && /^(-V|--version|--help)$/.test(review.argv[1]!);
   if (!asksOnlyAboutItself) checkConnections(review, remote, 80);
@@ -91,6 +92,7 @@ export const curl = client(
     // ~/.curlrc can add any option, and a password that would go to every host.
     if (!review.bounds.grants("exec")) review.start.insert(1, "-q");
   },
+  { isLeftAsTyped: true },
 );
 
 /** GNU wget would send what is in ~/.netrc, obey ~/.wgetrc, and keep a file in the home folder. */
@@ -112,7 +114,7 @@ export const wget = client(
       for (const url of urls) checkDownload(review, url, review.values("P").at(-1) ?? ".");
     }
     if (review.bounds.grants("exec")) return;
-    review.start.before(async (probe) => {
+    review.start.adjust(async (probe) => {
       // busybox's wget does none of that, and stops at an option that it does not know.
       const { exitCode } = await probe(["wget", ...WGET_GUARDS, "--version"], "/");
       if (exitCode === 0) review.start.insert(1, ...WGET_GUARDS);

@@ -3,9 +3,9 @@ import { readFileSync } from "node:fs";
 import { YAML } from "bun";
 
 import type { Review } from "../../../entry.js";
-import { certainOperands, checkHost, endpointOf } from "../reach.js";
+import { certainOperands, checkHost, checkProxyVariables, endpointOf } from "../reach.js";
 import { settingsFolder } from "./login.js";
-import { valuesOf } from "./values.js";
+import { valuesOf, variableOf } from "./values.js";
 
 const GITHUB = "github.com";
 const HTTPS_PORT = 443;
@@ -15,6 +15,7 @@ export function checkGitHubHosts(review: Review): string[] {
   const named = namedHosts(review);
   const { hosts } = review.bounds;
   if (!hosts) return named;
+  checkProxyVariables(review);
   // GitHub's own service answers at another name than the one that people type. Either may be listed.
   const apiOf = (host: string): string => host.replace(/^(?=(github\.com|[\w-]+\.ghe\.com)$)/i, "api.");
   const isListed = (host: string): boolean =>
@@ -22,7 +23,7 @@ export function checkGitHubHosts(review: Review): string[] {
       .map((each) => endpointOf(each, HTTPS_PORT))
       .some((each) => each && hosts.allows(each));
 
-  const chosen = process.env["GH_HOST"];
+  const chosen = variableOf(review, "GH_HOST");
   const known = chosen ? [chosen] : [...new Set([...loggedInHosts(), GITHUB])];
   const usual = known.find(isListed);
   const reached = named.length > 0 ? named : [usual ?? known[0]!];
@@ -39,6 +40,7 @@ function namedHosts(review: Review): string[] {
   const operands = certainOperands(review).slice(0, 1);
   const repositories = [
     ...valuesOf(review, "repo"),
+    review.changes["GH_REPO"] ?? "",
     ...(group === "repo" && action !== "list" ? operands : []),
   ];
   return [

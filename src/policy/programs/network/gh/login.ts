@@ -2,6 +2,7 @@
 import { environment } from "../../../../core/safe-spawn.js";
 import type { Review } from "../../../entry.js";
 import { configFolder } from "../../../paths/home.js";
+import { variableOf } from "./values.js";
 
 /** The last two lead to the system's keyring. */
 const LOGIN = [
@@ -29,7 +30,10 @@ export function handOverLogin(review: Review, namedHosts: readonly string[]): vo
     review.needExec("path", settings, "says where gh sends its token, and commands may change it");
   }
   const ownHost = process.env["GH_HOST"];
-  const staysAtHome = ownHost && namedHosts.every((host) => host === ownHost);
+  const staysAtHome =
+    ownHost && [variableOf(review, "GH_HOST"), ...namedHosts].every((host) => host === ownHost);
   const login = environment(staysAtHome ? [...LOGIN, ...ENTERPRISE_LOGIN] : LOGIN);
-  Object.assign(review.start.env, { ...login, ...START_NOTHING, ...review.start.env });
+  for (const [name, value] of Object.entries({ ...login, ...START_NOTHING })) {
+    if (value !== undefined && !Object.hasOwn(review.changes, name)) review.start.env[name] ??= value;
+  }
 }

@@ -1,11 +1,11 @@
 // ssh, and the programs that copy files over it.
 import { basename, relative } from "node:path";
 
-import { quote } from "../decision.js";
-import type { Review } from "../entry.js";
-import { statOf } from "../paths/resolve.js";
-import { certainOperands, checkHost, client, needNetwork } from "../programs/network/reach.js";
-import { checkCopies } from "./writers.js";
+import { quote } from "../../decision.js";
+import type { Review } from "../../entry.js";
+import { statOf } from "../../paths/resolve.js";
+import { checkCopies } from "../copies.js";
+import { certainOperands, checkHost, client, needNetwork } from "./reach.js";
 
 const [SSH_PORT, RSYNC_PORT] = [22, 873];
 const PLAIN_SETTING =
@@ -99,7 +99,7 @@ function skipHiddenFiles(review: Review): void {
   if ([...review.values("exclude"), ...review.values("include")].includes("!")) {
     review.needExec("value", "!", "would clear the rules that keep hidden files out");
   }
-  review.start.before(() => {
+  review.start.adjust(() => {
     for (const source of review.operands.slice(0, -1)) {
       const folder = isRemote(source) ? undefined : review.resolve(source);
       // rsync's rules start at the folder's own name, unless only its contents are sent.
@@ -120,6 +120,7 @@ export const rsync = client(
   (review) => {
     const isRecursive = review.has("a") || review.has("r");
     checkTransfer(review, isRecursive, []);
-    if (isRecursive) skipHiddenFiles(review);
+    if (isRecursive && isRemote(review.operands.at(-1) ?? "")) skipHiddenFiles(review);
   },
+  { isLeftAsTyped: true },
 );
