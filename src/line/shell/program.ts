@@ -5,6 +5,7 @@ import { Resolver, startCommand, type StartRequest, statOf } from "../../policy/
 import { checkDownloads } from "../downloads.js";
 import { unsupported } from "../refusals.js";
 import { type Streams, write } from "./io.js";
+import { selectLines } from "./selector.js";
 import type { Shell } from "./shell.js";
 
 /** Starts a command that was allowed. It gives a number where bash would have failed to start it. */
@@ -20,6 +21,7 @@ export async function withProgram<Result>(
   const { job, cwd, variables, line, origin, flows } = shell;
   const { changes, exported: env } = variables;
   const name = argv[0]!;
+  let neededApproval = false;
   const request: StartRequest = {
     argv,
     cwd,
@@ -29,6 +31,7 @@ export async function withProgram<Result>(
     searchPath: variables.searchPath,
     settle(judgement, lifted) {
       checkDownloads(judgement, flows);
+      neededApproval = lifted.size > 0;
       return line.gate.settle(judgement, lifted, { argv, cwd, changes, stdin, origin });
     },
   };
@@ -38,7 +41,9 @@ export async function withProgram<Result>(
         if (!program) return shell.fail(streams, `${name}: command not found`, 127);
         if (!shell.hashed.includes(name)) shell.hashed = [...shell.hashed, name];
         if (warnings) await write(job, streams[2], warnings);
-        return launch(streams).catch((error) => reportFailedStart(shell, streams, error));
+        // In a sandbox, what a person approved may lie out of this process's sight.
+        const selected = !neededApproval && (await selectLines(shell, argv, program, streams));
+        return selected || launch(streams).catch((error) => reportFailedStart(shell, streams, error));
       }),
     );
   } finally {
