@@ -8,7 +8,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import type { Subprocess } from "bun";
 
 import type { Encoding, SpawnResult } from "../../core/types.js";
-import { type Confinement, homeFolder, type Policy, realPath } from "../../policy/internal.js";
+import { type Confinement, homeFolder, isInside, type Policy, realPath } from "../../policy/internal.js";
 import { SandboxError } from "../errors.js";
 import type { Plan } from "../plan.js";
 import { toolchainVariables } from "../toolchains.js";
@@ -89,7 +89,13 @@ export class Walls {
   /** What the kernel already bounds, so that the check need not. */
   bounds({ files, network } = this.#terms.plan): Confinement {
     const readable = [...files.readOnly, "/proc", "/dev"];
-    return { readable, scratch: scratchOf(files), hasOwnLoopback: network.kind !== "shared" };
+    // What is moved to beside a root would vanish with the sandbox.
+    const absent = files.scratch.flatMap((folder) =>
+      files.workspace
+        .filter((path) => isInside(path, folder))
+        .map((path) => `${folder}/${path.slice(folder.length + 1).split("/")[0]}`),
+    );
+    return { readable, scratch: scratchOf(files), absent, hasOwnLoopback: network.kind !== "shared" };
   }
 
   confine(argv: readonly string[], options: ConfineOptions): Confined {

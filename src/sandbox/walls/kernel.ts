@@ -88,10 +88,16 @@ export function amongMountsOf(pid: number, action: () => void): void {
   }
 }
 
-function enter(namespace: number): void {
-  // Threads share a root folder, and only one that has its own may change namespace.
+/** Only a thread with a root folder of its own may change namespace. */
+function enter(namespace: number, tries = 10): void {
   kernel("unshare", CLONE_FS);
-  kernel("setns", namespace, CLONE_NEWNS);
+  try {
+    kernel("setns", namespace, CLONE_NEWNS);
+  } catch (error) {
+    // The engine has just started a thread, which shares the folder again.
+    if ((error as ErrnoException).code !== "EINVAL" || tries === 0) throw error;
+    enter(namespace, tries - 1);
+  }
 }
 
 /** Runs `action` on a path to the same file whose folder cannot be swapped meanwhile. */
