@@ -37,6 +37,7 @@ export class Capture<As extends Encoding = "utf8"> {
     return this.#dropped > 0 || this.#surplus > 0;
   }
 
+  /** How many buffered bytes lie between the head and the tail. Below 0 while there is room. */
   get #surplus(): number {
     return this.#length - this.#headBytes - this.#tailBytes;
   }

@@ -1,6 +1,6 @@
 import { fs, WINDOWS } from "./find.js";
 import { groupOf, isGroupGone, reapGroup } from "./libc.js";
-import { holdLifeline } from "./lifeline.js";
+import { addLifeline, dropLifeline } from "./lifeline.js";
 import { after, Sleeper } from "./timers.js";
 
 /** How long a process has between TERM and KILL. */
@@ -53,7 +53,7 @@ export class Group {
   }
 
   async #watch(exited: Promise<unknown>): Promise<void> {
-    const release = holdLifeline(this.leader);
+    addLifeline(this.leader);
     await exited;
     this.hasLeader = false;
     while (!this.isGone && !isGroupGone(this.leader)) {
@@ -65,7 +65,7 @@ export class Group {
     }
     this.isGone = true;
     this.#ending?.close();
-    release();
+    dropLifeline(this.leader);
   }
 
   /** Zombies still count as members, and in a container with no init they stay for ever. */

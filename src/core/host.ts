@@ -3,8 +3,10 @@ import { sleepSync } from "bun";
 
 import { signalGroup } from "./group.js";
 import { isIgnored } from "./libc.js";
+import { armLifelines } from "./lifeline.js";
 import { nextPoll } from "./timers.js";
 
+/** Work that is stopped when the host ends. */
 export interface Dependant {
   /** The leaders of its live process groups. */
   readonly groups: Iterable<number>;
@@ -72,8 +74,12 @@ function onSignal(signal: string): void {
   if (endsHost) queueMicrotask(() => process.kill(process.pid, signal));
 }
 
-/** The host's own listeners decide. Some end it only if they are alone, as ours does, so ours hides from them. */
+/**
+ * Lets the host's own listeners decide. Some raise the signal again only if they are the last listener, so ours
+ * is removed while they run. Should they end the host that way, the lifelines end the children.
+ */
 function stepAside(signal: string): void {
+  armLifelines();
   host.off(signal, onSignal);
   queueMicrotask(() => {
     const isMissed = dependants.size > 0 && !host.listeners(signal).includes(onSignal);

@@ -78,6 +78,7 @@ export async function launch(
   } catch (error) {
     for (const { read } of outputs.values()) close(read);
     if (input) close(input.write);
+    // A stream of the caller's is left unread, so that it can be used again.
     if (source !== stdin) void source?.cancel();
     const code = (error as ErrnoException).code ?? "UNKNOWN";
     throw failedStart(command.argv[0]!, command.program, command.cwd, code);
@@ -86,15 +87,9 @@ export async function launch(
     if (input) close(input.read);
   }
 
-  const readers: Reader[] = [];
-  for (const [sink, { read }] of outputs) readers.push(new PipeReader(read, sink));
-  if (!hasLibc()) {
-    for (const [index, stream] of [subprocess.stdout, subprocess.stderr].entries()) {
-      if (stream instanceof ReadableStream) {
-        readers.push(new StreamReader(stream, channels[index + 1] as Sink));
-      }
-    }
-  }
+  const readers = hasLibc()
+    ? Array.from(outputs, ([sink, { read }]) => new PipeReader(read, sink))
+    : socketReaders(subprocess, channels);
   const fail = (error: unknown): void => job.fail(error);
   const child = new Child(subprocess, readers, fail);
   job.adopt(child);
@@ -109,6 +104,11 @@ export async function launch(
     usage: () => cpuTimeOf(subprocess),
   };
 }
+
+const socketReaders = ({ stdout, stderr }: Subprocess, channels: readonly Channel[]): Reader[] =>
+  [stdout, stderr].flatMap((stream, index) =>
+    stream instanceof ReadableStream ? new StreamReader(stream, channels[index + 1] as Sink) : [],
+  );
 
 function cpuTimeOf(subprocess: Subprocess): { user: number; system: number } {
   const { user = 0, system = 0 } = subprocess.resourceUsage()?.cpuTime ?? {};

@@ -1,10 +1,11 @@
 import { LARGE_PIPE_BYTES } from "./libc.js";
-import type { Reader, Sink } from "./streams.js";
-import { nextPoll, Sleeper } from "./timers.js";
+import { CHUNKS_PER_TURN, type Reader, type Sink } from "./streams.js";
+import { nextPoll, nextTurn, Sleeper } from "./timers.js";
 
 /** More than a pipe and Bun's read-ahead can hold together. */
 const IN_TRANSIT_BYTES = 4 * LARGE_PIPE_BYTES;
 
+/** Reads through one of Bun's streams, which waits for output without polling. */
 export class StreamReader implements Reader {
   readonly sink: Sink;
   isAtEnd = false;
@@ -25,9 +26,10 @@ export class StreamReader implements Reader {
       isDue = true;
       this.#sleeper.wake();
     });
-    while (!isDue && !this.isAtEnd) {
+    for (let count = 1; !isDue && !this.isAtEnd; count++) {
       const chunk = await this.#next(() => this.#sleeper.sleep());
       if (chunk) await this.sink(chunk);
+      if (count % CHUNKS_PER_TURN === 0) await nextTurn();
     }
     // Collected first, because a slow sink would give a talkative daemon time to refill the pipe.
     const rest: Uint8Array[] = [];

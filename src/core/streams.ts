@@ -20,12 +20,13 @@ export interface Reader {
   readUntil(moment: Promise<unknown>): Promise<void>;
   /** Stops keeping the host alive, at the price of reading late. */
   unref?(): void;
+  /** Reads what is waiting, without further delay. */
   readNow?(): void;
   close(): void;
 }
 
-/** A source and a command that are both always ready would otherwise keep the event loop for ever. */
-const CHUNKS_PER_TURN = 16;
+/** A stream that is always ready would otherwise keep the event loop for ever, and no timeout would fire. */
+export const CHUNKS_PER_TURN = 16;
 
 /** Hands the write end over to Bun, which works on its own copy of the descriptor. */
 export function writerFor({ write }: Pipe): FileSink {
@@ -38,10 +39,10 @@ export function writerFor({ write }: Pipe): FileSink {
 
 /** Throws if `source` is a file that cannot be opened, so call it before the command starts. */
 export function streamOf(source: Stdin): ReadableStream<Uint8Array | string> {
-  const stream =
-    source instanceof ReadableStream
-      ? source
-      : (source instanceof Blob ? source : new Blob([source as string])).stream();
+  if (typeof source === "string" || source instanceof Uint8Array) {
+    return new Blob([source as string]).stream();
+  }
+  const stream = source instanceof Blob ? source.stream() : source;
   // Bun opens a file when its stream gets its first reader.
   stream.getReader().releaseLock();
   return stream;

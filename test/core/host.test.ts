@@ -5,6 +5,7 @@ import { appendFileSync } from "node:fs";
 import { finished, firstLine, host, isRunning, scratch, testWith, until } from "../support.js";
 import { CORE, IMPORT } from "./package.js";
 
+const OUTSIDE_TESTS = { env: { ...process.env, NODE_ENV: "production" } };
 const testOnLinux = testWith("Linux", process.platform === "linux");
 
 /** A host whose child ignores TERM. It prints the child's id and then runs `ending`. */
@@ -92,10 +93,13 @@ const startStubborn = (then = "") => `
   });`;
 
 testOnLinux("a handler that raises a signal again only if it is alone still ends the host", async () => {
-  const child = host(`${IMPORT}
+  const child = host(
+    `${IMPORT}
     const handler = (name) => process.listenerCount(name) === 1 && process.off(name, handler).kill(process.pid, name);
     process.on("SIGTERM", handler);
-    ${startStubborn("process.kill(process.pid)")}`);
+    ${startStubborn("process.kill(process.pid)")}`,
+    OUTSIDE_TESTS,
+  );
   const pid = Number(await firstLine(child.stdout));
   await child.exited;
   expect(child.signalCode).toBe("SIGTERM");
@@ -105,7 +109,7 @@ testOnLinux("a handler that raises a signal again only if it is alone still ends
 for (const [kind, before] of Object.entries({ no: "", "its own": "process.on('SIGTERM', () => {});" })) {
   testOnLinux(`--watch reloads a host with ${kind} SIGTERM handler, and no child is left`, async () => {
     const main = `${scratch({ "main.ts": IMPORT + before + startStubborn() })}/main.ts`;
-    const watcher = Bun.spawn([process.execPath, "--watch", "--no-clear-screen", main]);
+    const watcher = Bun.spawn([process.execPath, "--watch", "--no-clear-screen", main], OUTSIDE_TESTS);
     try {
       const first = Number(await firstLine(watcher.stdout));
       appendFileSync(main, "\n");
@@ -119,8 +123,11 @@ for (const [kind, before] of Object.entries({ no: "", "its own": "process.on('SI
 }
 
 testOnLinux("the children end when the host gets SIGKILL", async () => {
-  const child = host(IMPORT + startStubborn());
+  // By then the host has had time to arm the lifeline.
+  const source = IMPORT + startStubborn("setTimeout(console.error, 100, 'armed')");
+  const child = host(source, OUTSIDE_TESTS);
   const pid = Number(await firstLine(child.stdout));
+  await firstLine(child.stderr);
   expect(isRunning(pid)).toBe(true);
   child.kill("SIGKILL");
   await until(() => !isRunning(pid));
@@ -134,7 +141,7 @@ testOnLinux("the children of a Worker end when it is terminated", async () => {
       worker.onmessage = () => worker.terminate();
       await Bun.stdin.text();
     } else ${startStubborn("postMessage(0)")}`,
-    { stdin: "pipe" },
+    { ...OUTSIDE_TESTS, stdin: "pipe" },
   );
   const pid = Number(await firstLine(child.stdout));
   expect(pid).toBeGreaterThan(0);
