@@ -12,6 +12,8 @@ export interface Entry extends Dialect {
   needs?: Capability | "nothing";
   /** Where `describePolicy` lists a program whose `check` decides what it needs. */
   listedUnder?: Capability;
+  /** `exec` or an allow rule is enough for it, whatever files or network it needs, as for a program with no entry. */
+  isCoveredByExec?: boolean;
   /** The allowed options, in the notation of `optionTable`. */
   options?: string;
   /** A role for each operand, where `...` repeats the last: `"text read..."`. Unset: none may be given. */
@@ -47,7 +49,7 @@ export interface ParsedCommand extends Reading {
 
 /** What a policy lets any command do. Paths given to it are resolved. */
 export interface Bounds {
-  readonly config: { readonly roots: readonly string[] };
+  readonly config: { readonly roots: readonly string[]; readonly env?: readonly string[] | undefined };
   readonly hidden: HiddenFiles;
   /** Undefined: any host. */
   readonly hosts: Hosts | undefined;

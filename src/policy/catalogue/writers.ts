@@ -6,8 +6,6 @@ import { checkCopies, checkMovedLink, checkMoves, checkNewLink, placements } fro
 import { checkDates } from "../programs/dates.js";
 import { checkMode, checkRemoval } from "../programs/destructive.js";
 
-export { checkCopies };
-
 const writer = (options: string, more?: Entry): Entry => ({
   needs: "write",
   options,

@@ -193,7 +193,9 @@ export class CommandReview extends Access implements Review {
     const isVouched = ({ index }: UsedOption): boolean => index >= vouchedFrom && index < this.#vouched;
     const needs = entry?.needs ?? "read";
 
-    if (entry && this.isVouched) {
+    if (entry?.isCoveredByExec && (this.isVouched || this.bounds.grants("exec"))) {
+      this.settled = ["read", "write", "network-out"];
+    } else if (entry && this.isVouched) {
       const own = options.filter(isVouched).flatMap(({ spec }) => [spec?.needs, spec?.role]);
       this.settled = [needs, needs === "write" ? "read" : undefined, ...own];
     }

@@ -1,71 +1,68 @@
+// Refuses a repository that would lead git to a file outside the roots, or to a hidden one.
+import { basename } from "node:path";
+
 import type { Review } from "../../entry.js";
-import { expandHome } from "../../paths/home.js";
 import { GIT_FOLDER } from "../../paths/protected.js";
-import { statOf } from "../../paths/resolve.js";
-// Refuses a repository that would lead git outside the roots, or to a program that cannot be switched off.
-import {
-  INCLUDE,
-  pathFrom,
-  pointsBack,
-  type Repository,
-  type Settings,
-  settingsOf,
-  textOf,
-  UNREADABLE,
-} from "./repository.js";
+import { isInside, listFolder } from "../../paths/resolve.js";
+import { pathFrom, pathIn, textOf, UNREADABLE } from "./files.js";
+import { pointsBack, type Repository, settingsOf } from "./repository.js";
+import { INCLUDE, type Settings, valuesOf } from "./settings.js";
 
-/** What a subcommand does that could lead git to a program named by the repository. */
-export interface Traits {
-  diffs?: boolean;
-  convertsText?: boolean;
-  /** It reads the work tree, through any filter. */
-  readsFiles?: boolean;
-  /** It rewrites the index, even with optional locks off. */
-  refreshesIndex?: boolean;
-  fetches?: boolean;
-  /** It prints the config, in which our own settings must not appear. */
-  showsConfig?: boolean;
-  hooks?: readonly string[];
-}
+const NAMES_A_FILE =
+  /^(core\.(excludes|attributes)file|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile|commit\.template|(\w+\.)?fsck\.skiplist)$/;
 
-const ALWAYS = /^hook\..*\.command$|^lfs\.(extension|customtransfer)\./s;
-const FILTER = /^filter\..*\.(clean|smudge|process)$/s;
-export const DIFF_DRIVER = /^diff\.(external|.*\.(command|textconv))$/s;
-export const SIGNER = /^gpg\.(.*\.)?(program|defaultkeycommand)$/s;
-const SIGNATURE_FORMAT = /%[-+ ]?G|%\(\*?signature|^\*?-?signature/;
-const TRANSPORT =
-  /^(core\.(sshcommand|gitproxy|askpass|alternaterefscommand)|credential\.(.*\.)?helper|remote\..*\.(uploadpack|vcs)|url\..*\.insteadof|http\.(.*\.)?(cookiefile|sslcert|sslkey)|fetch\.bundleuri)$/s;
-const NAMES_A_FILE = /^(include(if\..*)?\.path|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile)$/s;
-const REMOTE = /^(remote\..*\.url|branch\..*\.remote)$/s;
-
-const valuesOf = (settings: Settings, pattern: RegExp): string[] =>
-  settings.filter(({ name }) => pattern.test(name)).map(({ value }) => value);
+/** The folders of `.git` in which git opens files. Loose objects are many, and only found by their content. */
+const OPENED_FOLDER =
+  /^\/((refs|logs|info|reftable|rebase-\w+|sequencer|rr-cache|remotes|branches|objects\/(info|pack))(\/.*)?|objects|worktrees(\/[^/]*)?)$/is;
+/** A hook is judged where it would run, and git-lfs is the user's own program. */
+const MAY_BE_LINKED = /^\/(hooks|lfs)$/i;
 
 /** Gives the repository's own settings. */
-export function audit(review: Review, repository: Repository, traits: Traits): Settings {
+export function audit(review: Review, repository: Repository, writes: boolean): Settings {
   const settings = settingsOf(repository);
   if (!settings) {
     review.needExec("value", `${repository.commonDir}/config`, "is a git config that the policy cannot read");
     return [];
   }
   checkLocation(review, repository, settings);
-  if (review.bounds.grants("exec")) return settings;
-  checkNamedFiles(review, repository, settings);
-  if (!traits.showsConfig) checkPrograms(review, settings, traits);
-  if (traits.hooks) checkHooks(review, repository, settings, traits.hooks);
-  if (traits.fetches) checkRemotes(review, repository, settings);
+  if (review.bounds.grants("exec") || review.isRefused) return settings;
+  for (const file of valuesOf(settings, INCLUDE)) reach(review, pathFrom("/", file));
+  checkAlternates(review, `${repository.commonDir}/objects`, new Set());
+  for (const folder of new Set([repository.commonDir, repository.gitDir])) {
+    checkLinks(review, repository, folder, "", writes, new Set());
+  }
   return settings;
 }
 
-export function refuseSetting(review: Review, name: string): void {
-  review.needExec("capability", name, "in the repository's config would make git start a program");
+/** Judges a resolved path that git would use on its own. */
+export function reach(review: Review, path: string): boolean {
+  if (path === UNREADABLE) {
+    return review.needExec("path", "git", "would use a path from this repository that cannot be followed");
+  }
+  if (!review.bounds.reaches(path)) {
+    return review.refuseOutside(path, path, "is used by this git repository, and lies");
+  }
+  return !review.bounds.hidden.has(path) || review.path("read", path) !== undefined;
 }
 
-function reach(review: Review, path: string): void {
-  if (path === UNREADABLE) {
-    review.needExec("path", "git", "would use a path from this repository that cannot be followed");
-  } else if (!review.bounds.reaches(path)) {
-    review.refuseOutside(path, path, "is used by this git repository, and lies");
+/** The user may name any file in full. A relative name is one in the work tree, where it could be a link. */
+export function checkNamedFiles(review: Review, top: string, settings: Settings, users: Settings): void {
+  const namedByUser = valuesOf(users, NAMES_A_FILE).map(pathIn);
+  for (const path of valuesOf(settings, NAMES_A_FILE).map(pathIn)) {
+    const isUsersOwn = namedByUser.includes(path) && (path.startsWith("/") || path === UNREADABLE);
+    if (path !== "" && !isUsersOwn) reach(review, pathFrom(top, path));
+  }
+}
+
+/** Another command in the line could rewrite such a config after it has been read here. */
+export function checkConfigIsFixed(review: Review, repository: Repository, settings: Settings): void {
+  if (!review.bounds.distrustsFolders) return;
+  const { gitDir, commonDir } = repository;
+  for (const file of [`${commonDir}/config`, `${gitDir}/config`, ...valuesOf(settings, INCLUDE)]) {
+    const path = pathFrom("/", file);
+    if (!GIT_FOLDER.test(path) && review.bounds.letsCommandsPlant(path)) {
+      review.needExec("path", file, "is a git config that commands may write");
+    }
   }
 }
 
@@ -75,63 +72,53 @@ function checkLocation(review: Review, repository: Repository, settings: Setting
     reach(review, gitDir);
     reach(review, commonDir);
   }
-  for (const value of valuesOf(settings, /^core\.worktree$/)) {
+  for (const value of valuesOf(settings, "core.worktree")) {
     const workTree = pathFrom(gitDir, value);
     if (commonDir === gitDir) reach(review, workTree);
     if (workTree !== top) review.needExec("path", "core.worktree", "moves the work tree of this repository");
   }
 }
 
-function checkNamedFiles(review: Review, { top, gitDir, commonDir }: Repository, settings: Settings): void {
-  for (const store of textOf(`${commonDir}/objects/info/alternates`).match(/^[^#\n].*/gm) ?? []) {
-    reach(review, store.startsWith('"') ? UNREADABLE : pathFrom(`${commonDir}/objects`, store));
-  }
-  for (const file of valuesOf(settings, NAMES_A_FILE)) {
-    if (file !== "") reach(review, pathFrom(top, expandHome(file)));
-  }
-  for (const file of [`${commonDir}/config`, `${gitDir}/config`, ...valuesOf(settings, INCLUDE)]) {
-    const path = pathFrom("/", file);
-    if (!GIT_FOLDER.test(path) && review.bounds.letsCommandsPlant(path)) {
-      review.needExec("path", file, "is a git config that commands may write");
-    }
+/** A store of objects may borrow from others, and those from others again. */
+function checkAlternates(review: Review, store: string, seen: Set<string>): void {
+  for (const line of textOf(`${store}/info/alternates`).match(/^[^#\n].*/gm) ?? []) {
+    const other = line.startsWith('"') ? UNREADABLE : pathFrom(store, line);
+    if (!seen.has(other) && reach(review, other)) checkAlternates(review, other, seen.add(other));
   }
 }
 
-function checkPrograms(review: Review, settings: Settings, traits: Traits): void {
-  const formats = [...review.argv, ...valuesOf(settings, /^(format|pretty|branch|tag)\./)];
-  const usesSigner = traits.hooks !== undefined || formats.some((text) => SIGNATURE_FORMAT.test(text));
-  for (const { name, value } of settings) {
-    const startsProgram =
-      ALWAYS.test(name) ||
-      (traits.readsFiles && FILTER.test(name) && value !== "") ||
-      (traits.fetches && TRANSPORT.test(name)) ||
-      (usesSigner && SIGNER.test(name)) ||
-      (traits.diffs && name === "log.diffmerges" && value.startsWith("r"));
-    if (startsProgram) refuseSetting(review, name);
-  }
-}
-
-function checkHooks(
+/** git follows a link inside `.git`, to read and to write. `place` is where `folder` stands in `.git`. */
+function checkLinks(
   review: Review,
-  { top, commonDir }: Repository,
-  settings: Settings,
-  hooks: readonly string[],
+  repository: Repository,
+  folder: string,
+  place: string,
+  writes: boolean,
+  seen: Set<string>,
 ): void {
-  const named = valuesOf(settings, /^core\.hookspath$/).map((path) => pathFrom(top, expandHome(path)));
-  const folders = [`${commonDir}/hooks`, ...named];
-  for (const hook of hooks) {
-    const isSkipped = review.has("no-verify") && (hook === "pre-commit" || hook === "commit-msg");
-    if (!isSkipped && folders.some((folder) => (statOf(`${folder}/${hook}`)?.mode ?? 0) & 0o111)) {
-      review.needExec("capability", hook, "is a hook of this repository that git would run");
+  if (seen.has(folder)) return;
+  seen.add(folder);
+  for (const entry of listFolder(folder)) {
+    if (entry.isFile()) continue;
+    const inner = `${place}/${entry.name}`;
+    let path = `${folder}/${entry.name}`;
+    if (entry.isSymbolicLink()) {
+      if (MAY_BE_LINKED.test(inner) || !checkLink(review, repository, path, writes)) continue;
+      path = pathFrom("/", path);
     }
+    if (OPENED_FOLDER.test(inner)) checkLinks(review, repository, path, inner, writes, seen);
   }
 }
 
-function checkRemotes(review: Review, { top }: Repository, settings: Settings): void {
-  for (const url of [...review.operands, ...valuesOf(settings, REMOTE)]) {
-    const local = url.replace(/^file:\/\/[^/]*/, "");
-    if (local !== url && local.includes("%")) review.needExec("value", url, "is an encoded path");
-    if (/^[^/]*:/.test(local)) continue;
-    for (const suffix of ["", ".git"]) reach(review, pathFrom(top, expandHome(local) + suffix));
+function checkLink(review: Review, { commonDir }: Repository, link: string, writes: boolean): boolean {
+  const target = pathFrom("/", link);
+  // Old versions of git make HEAD a link.
+  if (basename(link) === "HEAD" && isInside(target, `${commonDir}/refs`)) return true;
+  if (!isInside(target, commonDir) && target !== UNREADABLE && !review.bounds.reaches(target)) {
+    return review.refuseOutside(link, target, "is a link that git would follow");
   }
+  if (!isInside(target, commonDir) && !reach(review, target)) return false;
+  // Some tools share a repository's parts by links. Any other would let a commit's message become, say, its config.
+  const isShared = GIT_FOLDER.test(target) && basename(target) === basename(link);
+  return !writes || isShared || review.needExec("path", link, "is a link that git could write through");
 }

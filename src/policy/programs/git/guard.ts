@@ -1,116 +1,145 @@
 // git obeys the repository that it runs in, and the repository may not be the user's own.
-import { copyFileSync, mkdtempSync, readFileSync, rmSync, utimesSync } from "node:fs";
-
-import type { Probe, Review } from "../../entry.js";
+import type { Review } from "../../entry.js";
 import { isInside, listFolder, parentOf, statOf } from "../../paths/resolve.js";
-import { audit, DIFF_DRIVER, refuseSetting, SIGNER, type Traits } from "./audit.js";
-import { pathFrom, repositoriesAbove, repositoriesAt, type Repository, type Settings } from "./repository.js";
+import { givenSettings, globalValues, pinValues } from "./arguments.js";
+import { audit, checkConfigIsFixed, checkNamedFiles } from "./audit.js";
+import { pathFrom } from "./files.js";
+import { checkSettings, stopPrograms } from "./programs.js";
+import { repositoriesAbove, repositoriesAt, type Repository, settingsOf } from "./repository.js";
+import { mayBeOn, possibleValues, type Settings, settingsIn, userSettings, valuesOf } from "./settings.js";
+import { withSubmodules } from "./tracked.js";
+import { pin, type Traits, type Visit } from "./visit.js";
 
-/** Switching these off changes no answer. */
-const SWITCHED_OFF = [
-  "core.fsmonitor=false",
-  "core.hooksPath=/dev/null",
-  "gc.auto=0",
-  "maintenance.auto=false",
-];
-
-/** The mode of a submodule's entry in the index. */
-const GITLINK_MODE = Buffer.from([0, 0, 0xe0, 0]);
+const PATH_MAX = process.platform === "darwin" ? 1024 : 4096;
 
 export function guardGit(review: Review, traits: Traits): void {
-  const { bounds, start } = review;
-  const { env } = start;
-  const isTrusted = bounds.grants("exec");
-  if (!bounds.grants("write")) env["GIT_OPTIONAL_LOCKS"] = "0";
-  if (!isTrusted && !traits.showsConfig) {
-    start.insert(1, ...SWITCHED_OFF.flatMap((setting) => ["-c", setting]));
-    // A partial clone fetches what it lacks, even for `git log`.
-    env["GIT_ALLOW_PROTOCOL"] = traits.fetches ? "file:git:http:https:ssh" : "none";
-    env["GIT_EDITOR"] = "false";
-  }
-  if (review.cwd === undefined) return;
-
-  const [repository, rival] = repositoriesAbove(review.cwd);
-  // Another command in the line could turn a folder into a bare repository after this look.
-  const isBare = repository !== undefined && repository.gitDir === repository.top;
-  if (bounds.distrustsFolders && !traits.showsConfig && !isBare) {
-    review.start.insert(1, "-c", "safe.bareRepository=explicit");
-  }
-  if (!repository) return;
-  const { top, gitDir } = repository;
-  if (!bounds.reaches(top) && !review.refuseOutside(top, top, "is the top of the git work tree, and lies")) {
+  const { bounds, cwd } = review;
+  if (!bounds.grants("write")) review.start.env["GIT_OPTIONAL_LOCKS"] = "0";
+  // It is judged again once its folder is known.
+  if (cwd === undefined) return;
+  const env = bounds.environment();
+  const isCovered = review.command.entries.at(-1)!.isCoveredByExec === true;
+  const isRedirected =
+    "GIT_DIR" in env ||
+    "GIT_DIR" in review.changes ||
+    ["--git-dir", "--work-tree"].some((spelling) => globalValues(review, spelling).length > 0);
+  const isTrusted = bounds.grants("exec") || (review.isVouched && isCovered);
+  const [repository, rival] = repositoriesAbove(cwd);
+  const mayLieAnywhere = isTrusted && isCovered;
+  if (repository && !mayLieAnywhere && !enter(review, repository, isRedirected || rival !== undefined)) {
     return;
   }
-  const isRedirected =
-    review.command.options.some(({ spec }) => spec?.needs === "exec") ||
-    (process.env["GIT_DIR"] !== undefined && "GIT_DIR" in bounds.environment());
-  if (rival || top.includes(":") || isRedirected) {
-    review.needExec("path", top, "may not be the repository that git would use");
-  } else if (!isTrusted) env["GIT_CEILING_DIRECTORIES"] = parentOf(top);
 
-  const settings = audit(review, repository, traits);
-  if (!isTrusted && !traits.showsConfig) {
-    switchOff(review, settings, traits);
-    if (traits.readsFiles || traits.diffs || traits.fetches) {
-      start.before((probe) => checkSubmodules(review, repository, traits, probe));
+  const writes = traits.hooks !== undefined;
+  const own =
+    (repository && (mayLieAnywhere ? settingsOf(repository) : audit(review, repository, writes))) ?? [];
+  const users = userSettings(env);
+  const exposed = [...new Set(users.map(({ file }) => file))].filter((file) =>
+    bounds.letsCommandsPlant(file),
+  );
+  const visit: Visit = {
+    review,
+    traits,
+    cwd,
+    isTrusted,
+    repository,
+    untrusted: [...users.filter(({ file }) => exposed.includes(file)), ...own],
+    users: users.filter(({ file }) => !exposed.includes(file)),
+    settings: [...users, ...own, ...givenSettings(review)],
+  };
+
+  pinValues(visit);
+  if (traits.diffs) keepDiffOutOfSubmodules(visit);
+  if (repository && traits.refreshesIndex && !bounds.grants("write") && !isRedirected) {
+    keepIndexAsItIs(review, repository);
+  }
+  if (!isTrusted) {
+    if (repository) checkConfigIsFixed(review, repository, own);
+    if (!traits.showsConfig) restrain(visit);
+  }
+  traits.inspect?.(visit);
+}
+
+function enter(review: Review, { top }: Repository, isInDoubt: boolean): boolean {
+  const { bounds, start } = review;
+  if (!bounds.reaches(top) && !review.refuseOutside(top, top, "is the top of the git work tree, and lies")) {
+    return false;
+  }
+  // A colon would split the list of ceilings.
+  if (isInDoubt || top.includes(":")) {
+    return review.needExec("path", top, "may not be the repository that git would use");
+  }
+  if (!bounds.grants("exec")) start.env["GIT_CEILING_DIRECTORIES"] = parentOf(top);
+  return true;
+}
+
+function restrain(visit: Visit): void {
+  const { review, traits, repository, settings } = visit;
+  // Another command in the line could turn a folder into a bare repository after this look.
+  if (review.bounds.distrustsFolders && (!repository || repository.gitDir !== repository.top)) {
+    pin(review, "safe.bareRepository=explicit");
+  }
+  checkNamedFiles(review, repository?.top ?? visit.cwd, settings, visit.users);
+  stopPrograms(visit);
+  if (!repository || review.isRefused) return;
+  const recurses = mayBeOn(settings, "submodule.recurse") && (traits.readsFiles || traits.searches);
+  const summarizes = traits.diffs && valuesOf(settings, "diff.submodule").includes("log");
+  if (traits.readsFiles || recurses || summarizes) auditSubmodules(visit, repository, settings);
+  if (recurses && traits.hooks) auditModules(visit, `${repository.commonDir}/modules`);
+}
+
+/** git enters each submodule, which has a config and a `.git` of its own. */
+function auditSubmodules(visit: Visit, repository: Repository, settings: Settings): void {
+  withSubmodules({ review: visit.review, repository, settings }, (names) => {
+    for (const name of names) {
+      const folder = pathFrom(repository.top, `./${name}`);
+      if (folder !== repository.top && isInside(folder, repository.top)) auditOther(visit, folder);
+    }
+  });
+}
+
+/** Judges a further repository that git would work in. */
+export function auditOther(visit: Visit, top: string): void {
+  const { review, traits, users } = visit;
+  for (const repository of repositoriesAt(top)) {
+    const own = audit(review, repository, traits.hooks !== undefined);
+    checkConfigIsFixed(review, repository, own);
+    checkNamedFiles(review, top, own, users);
+    checkSettings(review, own, { ...traits, connects: false });
+    if (!review.isRefused) auditSubmodules(visit, repository, own);
+  }
+}
+
+/** A checkout that recurses also wakes submodules that only the other commit has. */
+function auditModules(visit: Visit, folder: string): void {
+  for (const entry of listFolder(folder)) {
+    const path = `${folder}/${entry.name}`;
+    const settings = statOf(`${path}/HEAD`) && settingsIn([`${path}/config`, `${path}/config.worktree`]);
+    if (entry.isSymbolicLink() || (statOf(`${path}/HEAD`) && !settings)) {
+      visit.review.needExec("path", path, "is the data of a submodule that the policy cannot read");
+    } else if (entry.isDirectory()) {
+      checkSettings(visit.review, settings || [], visit.traits);
+      auditModules(visit, settings ? `${path}/modules` : path);
     }
   }
-  if (traits.refreshesIndex && !bounds.grants("write") && !isRedirected) {
-    start.before(() => useCopyOfIndex(review, gitDir));
+}
+
+/** To show a submodule's own diff, git starts another git there, which none of our options reach. */
+function keepDiffOutOfSubmodules({ review, repository, settings }: Visit): void {
+  const isTrusted = review.bounds.grants("exec") && review.bounds.hidden.isEmpty;
+  if (isTrusted || !possibleValues(settings, "diff.submodule").includes("diff")) return;
+  pin(review, "diff.submodule=short");
+  if (statOf(`${repository?.top}/.gitmodules`)) {
+    review.start.warn("git: a submodule is shown by its commit alone; run git inside it to see more");
   }
 }
 
-/** Drivers only dress up git's own answer, so it is given without them. The user's own stay on. */
-function switchOff(review: Review, settings: Settings, { diffs, convertsText }: Traits): void {
-  const names = (pattern: RegExp): boolean => settings.some(({ name }) => pattern.test(name));
-  if (names(DIFF_DRIVER) && (diffs || convertsText)) {
-    review.start.insert(review.command.argumentsAt, "--no-textconv", ...(diffs ? ["--no-ext-diff"] : []));
-  }
-  if (names(SIGNER)) {
-    const signers = ["program", "openpgp.program", "x509.program", "ssh.program"].map(
-      (key) => `gpg.${key}=false`,
-    );
-    review.start.insert(1, ...["log.showSignature=false", ...signers].flatMap((setting) => ["-c", setting]));
-  }
-}
-
-/** git enters each submodule, which has a config of its own. Listing them takes git, so first see if there can be any. */
-async function checkSubmodules(
-  review: Review,
-  { top, gitDir }: Repository,
-  traits: Traits,
-  probe: Probe,
-): Promise<void> {
-  const mayHaveSome =
-    statOf(`${gitDir}/index`)?.isFile() &&
-    (readFileSync(`${gitDir}/index`).includes(GITLINK_MODE) ||
-      listFolder(gitDir).some(({ name }) => name.startsWith("sharedindex.")));
-  if (!mayHaveSome) return;
-  const env = { ...review.start.env, GIT_CEILING_DIRECTORIES: parentOf(top), GIT_ALLOW_PROTOCOL: "none" };
-  const listing = await probe(["git", "-c", "core.fsmonitor=false", "ls-files", "--stage", "-z"], top, env);
-  for (const [, path] of listing.text.matchAll(/(?:^|\0)160000 [^\t]*\t([^\0]+)/g)) {
-    const folder = pathFrom(top, `./${path}`);
-    if (folder === top || !isInside(folder, top)) continue;
-    for (const submodule of repositoriesAt(folder)) {
-      const settings = audit(review, submodule, traits);
-      switchOff(review, settings, {});
-      // Our options do not reach the `git diff` that git starts there.
-      const driver = settings.find(({ name }) => DIFF_DRIVER.test(name));
-      if (driver && traits.diffs) refuseSetting(review, driver.name);
-      if (!review.isRefused) await checkSubmodules(review, submodule, traits, probe);
-    }
-  }
-}
-
-function useCopyOfIndex(review: Review, gitDir: string): void {
-  const index = statOf(`${gitDir}/index`);
-  if (!index?.isFile()) return;
-  const folder = mkdtempSync(`${process.env["TMPDIR"] || "/tmp"}/safespawn-`);
-  review.start.after(() => rmSync(folder, { recursive: true, force: true }));
-  copyFileSync(`${gitDir}/index`, `${folder}/index`);
-  // git compares this time with each file's, to know which entries it may not trust.
-  utimesSync(`${folder}/index`, index.atime, index.mtime);
-  review.start.env["GIT_INDEX_FILE"] = `${folder}/index`;
-  // A split index keeps its other half in .git.
-  review.start.insert(1, "-c", "core.splitIndex=false");
+/**
+ * `git diff` refreshes the index if it can lock it, and quietly goes on if it cannot. Under a name of nearly the
+ * greatest length, the index can be opened but `index.lock` cannot.
+ */
+function keepIndexAsItIs(review: Review, { gitDir }: Repository): void {
+  const path = pathFrom(gitDir, "index");
+  const padding = PATH_MAX - ".lock".length - Buffer.byteLength(path);
+  if (path.startsWith("/")) review.start.env["GIT_INDEX_FILE"] = "/".repeat(Math.max(padding, 0)) + path;
 }

@@ -1,2 +1,3 @@
 // What the other layers use of our knowledge of git.
-export { pointsBack, repositoriesAt, settingsIn, settingsOf } from "./repository.js";
+export { pointsBack, repositoriesAbove, repositoriesAt, settingsOf } from "./repository.js";
+export { settingsIn } from "./settings.js";
