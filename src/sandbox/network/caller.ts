@@ -1,5 +1,5 @@
 import type { KeyedQuestion } from "../../line/internal.js";
-import type { RunOptions } from "../../line/options.js";
+import type { LineOptions } from "../../line/session.js";
 import { type Endpoint, Hosts, parseEndpoint, type Refusal, refusal } from "../../policy/internal.js";
 
 /** Bounds the questions and the notices that one call can cause. */
@@ -8,13 +8,12 @@ const MAX_HOSTS = 20;
 /** A session remembers "always" by a key. No question from inside may choose that of a host. */
 const KEY = "host ";
 
-type Answer = Awaited<ReturnType<NonNullable<RunOptions["approve"]>>>;
-type Approve = (decision: Refusal, question: KeyedQuestion) => Answer | Promise<Answer>;
+export type Approve = NonNullable<LineOptions["approve"]>;
 
-export type CallOptions = Pick<RunOptions, "onDecision" | "signal"> & { approve?: Approve | undefined };
+export type CallOptions = Pick<LineOptions, "approve" | "onDecision" | "onJobs" | "signal" | "timeoutMs">;
 export type CallSubject = Pick<KeyedQuestion, "argv" | "cwd" | "line">;
 
-interface Asking extends CallOptions {
+interface Asking extends Pick<CallOptions, "approve" | "onDecision"> {
   subject: CallSubject;
   fail(error: unknown): void;
 }
@@ -24,7 +23,7 @@ const isYes = (answer: unknown): boolean => answer === true || answer === "line"
 /** Whoever is behind a connection: what it may reach, whom to ask for more, and what to tell it at its end. */
 export class Caller {
   readonly hosts: Hosts;
-  readonly #notices = new Set<string>();
+  #notices = new Set<string>();
   readonly #appeals = new Map<string, Promise<Refusal | undefined>>();
   #asking: Asking | undefined;
   #approved = new Hosts([]);
@@ -65,8 +64,10 @@ export class Caller {
     };
     const asked = reword(decision);
     const refusals = question.refusals.map((each) => ({ ...each, decision: reword(each.decision) }));
-    const key = asked.remedy?.host ? KEY + asked.remedy.host : `other ${question.keys[0]}`;
-    const answer = (await this.#asking?.approve?.(asked, { ...question, refusals, keys: [key] })) ?? false;
+    const [given = "", ...others] = question.keys;
+    const key = asked.remedy?.host ? KEY + asked.remedy.host : given.startsWith(KEY) ? `not ${given}` : given;
+    const keys = [key, ...others];
+    const answer = (await this.#asking?.approve?.(asked, { ...question, refusals, keys })) ?? false;
     if (isYes(answer)) this.#open(asked);
     if (answer === "line") for (const each of refusals) this.#open(each.decision);
     return answer;
@@ -80,6 +81,11 @@ export class Caller {
     const notices = [...this.#notices];
     this.#notices.clear();
     return notices;
+  }
+
+  /** Once its call has returned, its notices wait with those of `other`. */
+  reportTo(other: Caller): void {
+    this.#notices = other.#notices;
   }
 
   stopAsking(): void {

@@ -2,9 +2,12 @@ import type { Server, Socket } from "node:net";
 
 import type { Subprocess } from "bun";
 
+import { Countdown } from "../../core/countdown.js";
+import { DEFAULT_TIMEOUT_MS } from "../../core/job.js";
+import type { Encoding, SpawnResult } from "../../core/types.js";
 import { type Hosts, isLoopback } from "../../policy/internal.js";
 import { withoutBrackets } from "./addresses.js";
-import { Caller, type CallOptions, type CallSubject } from "./caller.js";
+import { type Approve, Caller, type CallOptions, type CallSubject } from "./caller.js";
 import type { Inside } from "./inside.js";
 import { PublishedPorts } from "./ports.js";
 import { createProxy, tunnel } from "./proxy.js";
@@ -14,6 +17,8 @@ import { proxyVariables } from "./variables.js";
 /** Both are above the ports that Linux hands out by itself. */
 const PROXY_PORT = 61080;
 const VISITORS_PORT = 61081;
+
+const TIMEOUT = Symbol("timeout");
 
 interface Door {
   address: string;
@@ -71,33 +76,49 @@ export class Gateway {
   };
 
   /** Runs one call, which must add `variables` to its commands' environment. The notices name what was blocked. */
-  async during<Options extends CallOptions, Result>(
+  async during<Options extends CallOptions, Result extends SpawnResult<Encoding>>(
     subject: CallSubject,
     options: Options,
     call: (options: Options, variables?: Record<string, string>) => Promise<Result>,
   ): Promise<{ result: Result; notices: string[] }> {
     const stray = this.#stray;
     if (!stray) return { result: await call(options), notices: [] };
-    const { approve, onDecision } = options;
-    const failure = new AbortController();
-    const signal = options.signal ? AbortSignal.any([options.signal, failure.signal]) : failure.signal;
-    const fail = (error: unknown): void => failure.abort(error);
-    const caller = new Caller(stray.hosts, { approve, onDecision, subject, fail });
+    const { onDecision, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+    const stop = new AbortController();
+    const signal = options.signal ? AbortSignal.any([options.signal, stop.signal]) : stop.signal;
+    // The helper cannot tell when the proxy waits for a person, so where one may be asked the timeout is kept here.
+    const clock = options.approve && new Countdown(timeoutMs, () => stop.abort(TIMEOUT));
+    const approve = clock && untimed(options.approve!, clock);
+    const caller = new Caller(stray.hosts, {
+      approve,
+      onDecision,
+      subject,
+      fail: (error) => stop.abort(error),
+    });
+    let jobsEnded: Promise<void> | undefined;
+    const onJobs = (ended: Promise<void>): void => options.onJobs?.((jobsEnded = ended));
 
     const address = this.#nextAddress();
     this.#callers.set(address, caller);
     try {
-      const variables = proxyVariables(address, PROXY_PORT, stray.hosts);
-      const result = await call(
-        { ...options, signal, ...(approve && { approve: caller.approve }) },
-        variables,
+      let result = await call(
+        { ...options, signal, onJobs, ...(clock && { approve: caller.approve, timeoutMs: Infinity }) },
+        proxyVariables(address, PROXY_PORT, stray.hosts),
       );
-      failure.signal.throwIfAborted();
+      if (stop.signal.reason !== TIMEOUT) stop.signal.throwIfAborted();
+      if (result.killed && signal.reason === TIMEOUT) {
+        result = { ...result, exitCode: 124, killed: "timeout" };
+      }
       const strays = stray.takeNotices().map((notice) => `in the background: ${notice}`);
       return { result, notices: [...caller.takeNotices(), ...strays] };
     } finally {
-      this.#callers.delete(address);
-      caller.stopAsking();
+      clock?.pause();
+      caller.reportTo(stray);
+      // A yes holds for the line's background jobs too.
+      void Promise.resolve(jobsEnded).then(() => {
+        this.#callers.delete(address);
+        caller.stopAsking();
+      });
     }
   }
 
@@ -112,6 +133,17 @@ export class Gateway {
     return `127.${128 + ((count >> 16) % 127)}.${(count >> 8) & 255}.${count & 255}`;
   }
 }
+
+const untimed =
+  (approve: Approve, clock: Countdown): Approve =>
+  async (decision, question) => {
+    clock.pause();
+    try {
+      return await approve(decision, question);
+    } finally {
+      clock.resume();
+    }
+  };
 
 /** A listed port of the host's loopback is at the same place inside, so its clients need no proxy. */
 function loopbackDoors(hosts: Hosts, caller: Caller): Door[] {
