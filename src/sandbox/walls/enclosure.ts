@@ -8,6 +8,7 @@ import { statOf } from "../../policy/internal.js";
 import type { Plan } from "../plan.js";
 import type { Ground, StartExtras, Stdio } from "./ground.js";
 import type { Layout } from "./layout.js";
+import { limitVariables } from "./limits.js";
 
 export interface Launch extends Pick<StartExtras, "ipc" | "serialization"> {
   env: Record<string, string>;
@@ -37,7 +38,7 @@ export class Enclosure {
     const { read, write } = openPipe("read");
     try {
       const extras = { ...(ipc && { ipc, serialization }), ...(cgroup && { cgroup }) };
-      this.child = ground.start(words, env, [...stdio, write], extras);
+      this.child = ground.start(words, { ...env, ...limitVariables(plan.limits) }, [...stdio, write], extras);
     } catch (error) {
       close(read);
       throw error;

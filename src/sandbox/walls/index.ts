@@ -16,7 +16,7 @@ import { Enclosure, type Launch } from "./enclosure.js";
 import { userGitFiles } from "./git.js";
 import { Ground, trustedPath } from "./ground.js";
 import { Layout, scratchOf } from "./layout.js";
-import { enforceLimits } from "./limits.js";
+import { enforceLimits, limitVariables } from "./limits.js";
 import { explainUnmounted, withNotices } from "./notices.js";
 import { SHELF, SHELF_INSIDE } from "./places.js";
 import { Activity, Watch } from "./watch.js";
@@ -169,7 +169,14 @@ function variablesFor({ policy, plan }: Terms): Record<string, string> {
   const home = realPath(homeFolder()) ?? "/";
   const HOME = home === "/" ? TMPDIR : home;
   const own = policy.reaches(home) ? {} : { XDG_CONFIG_HOME: `${HOME}/.config` };
-  return { ...toolchainVariables(), ...own, TMPDIR, HOME, GIT_CONFIG_SYSTEM: `${SHELF_INSIDE}/config` };
+  return {
+    ...toolchainVariables(),
+    ...limitVariables(plan.limits),
+    ...own,
+    TMPDIR,
+    HOME,
+    GIT_CONFIG_SYSTEM: `${SHELF_INSIDE}/config`,
+  };
 }
 
 const asSandboxError = (error: unknown): SandboxError =>

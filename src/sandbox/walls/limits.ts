@@ -9,6 +9,10 @@ import { findTool } from "./ground.js";
 /** The helper lives under the same limits, and Bun needs this much. */
 const LEAST = { memoryBytes: 128 * 2 ** 20, processes: 16 };
 
+/** Bun sets 1 GiB aside for compiled code. Under a lower bound it would run slowly, and the helper not at all. */
+export const limitVariables = ({ memoryBytes }: SandboxLimits): Record<string, string> =>
+  memoryBytes ? { BUN_JSC_jitMemoryReservationSize: String(Math.min(memoryBytes / 8, 2 ** 27) >>> 0) } : {};
+
 /** The kernel exempts the machine's root from RLIMIT_NPROC, but not the root of an ordinary user's container. */
 const isRealRoot = (): boolean =>
   process.getuid!() === 0 && /^\s*0\s+0\s/.test(readFileSync("/proc/self/uid_map", "latin1"));
