@@ -94,7 +94,10 @@ export class Access {
     }
     const mount = path === undefined ? undefined : this.bounds.mountOf(path);
     const capability = writes ? "write" : "read";
-    if (role !== "chdir" && mount !== "scratch" && !this.#has(capability)) {
+    // A path that is not known yet, such as one from `mktemp`, may turn out to lie in a sandbox's scratch space.
+    const mayBeScratch =
+      mount === "scratch" || (word.includes(UNKNOWN) && this.bounds.mountOf("/dev/shm") === "scratch");
+    if (role !== "chdir" && !mayBeScratch && !this.#has(capability)) {
       const doing = `would be ${writes ? "written" : "read"} by ${quote(this.actor)}, which `;
       this.#needFor(path ?? word, capability, word, doing);
     }
