@@ -14,6 +14,7 @@ import type { Capability } from "./decision.js";
 import { type Bounds, type Catalogue, lookUp, type ParsedCommand } from "./entry.js";
 import { MINIMAL_NAMES, UNATTENDED } from "./environment.js";
 import { Hosts } from "./hosts.js";
+import type { Passage } from "./passage.js";
 import { HiddenFiles } from "./paths/hidden.js";
 import { expandHome } from "./paths/home.js";
 import { protectedPaths } from "./paths/protected.js";
@@ -37,6 +38,7 @@ export interface Surroundings {
   confinement?: Confinement | undefined;
   /** Set for every command, such as the address of a proxy. */
   variables?: Readonly<Record<string, string>> | undefined;
+  passage?: Passage | undefined;
 }
 
 export class Permissions implements Bounds {

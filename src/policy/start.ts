@@ -8,15 +8,13 @@ import { PolicyError, refusal } from "./decision.js";
 import type { Probe } from "./entry.js";
 import { judge } from "./judge/judge.js";
 import type { Circumstances, Judgement } from "./judge/judgement.js";
+import type { Asked } from "./passage.js";
 import { UNDECODABLE } from "./paths/resolve.js";
 import type { Permissions } from "./permissions.js";
 
 const MAX_COLLECTED_BYTES = 128 << 20;
 
-export interface StartRequest extends Pick<Circumstances, "changes" | "stdin" | "learned"> {
-  argv: readonly string[];
-  cwd: string;
-  env: Env;
+export interface StartRequest extends Asked, Pick<Circumstances, "learned"> {
   /** In place of the policy's. The program that is found there is judged as the path that it is. */
   searchPath?: readonly string[] | undefined;
   /**
@@ -44,6 +42,7 @@ export async function startCommand<Result>(
 ): Promise<Result> {
   const { argv, cwd, changes, stdin, learned, settle = refuseFirst } = request;
   const searchPath = request.searchPath ?? policy.searchPath;
+  const { passage } = policy.surroundings;
   const lifted = new Set<string>();
   for (;;) {
     const chosen = request.searchPath && locate(argv[0]!, searchPath, cwd);
@@ -54,10 +53,11 @@ export async function startCommand<Result>(
       learned,
       lifted,
     });
-    const { guards, findings } = judgement;
+    const { guards, findings, commands } = judgement;
     try {
+      const steps = passage?.isOutOfSight(lifted) ? [] : guards.preparations;
       // A step may add further steps.
-      for (const step of guards.preparations) if (findings.length === 0) await step(probeFor(job, judgement));
+      for (const step of steps) if (findings.length === 0) await step(probeFor(job, judgement));
       const settling = settle(judgement, lifted);
       for (const key of Array.isArray(settling) ? settling : await settling) lifted.add(key);
       if (findings.length > 0) continue;
@@ -68,10 +68,13 @@ export async function startCommand<Result>(
       return await use({
         program,
         warnings: guards.warnings.join(""),
-        launch: (channels) =>
-          program
-            ? launch(job, { program, argv: guarded, cwd, env }, channels)
-            : Promise.reject(notFound(argv[0]!, searchPath)),
+        launch(channels) {
+          if (!program) return Promise.reject(notFound(argv[0]!, searchPath));
+          const command = { program, argv: guarded, cwd, env };
+          return passage
+            ? passage.launch(job, command, channels, { asked: request, lifted, commands })
+            : launch(job, command, channels);
+        },
       });
     } finally {
       for (const cleanUp of guards.cleanUps) cleanUp();

@@ -1,2 +1,4 @@
 export { SandboxError } from "./errors.js";
-export { createSandbox, type Sandbox, type SandboxOptions } from "./sandbox.js";
+export type { SandboxLimits } from "./limits.js";
+export type { SandboxOptions } from "./options.js";
+export { createSandbox, type Sandbox } from "./sandbox.js";

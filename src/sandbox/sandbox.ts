@@ -1,147 +1,113 @@
+// A sandbox is one helper process that runs calls under a policy, and an enforcer that confines the helper.
+//   plan.ts     what the policy lets it touch: files, network, limits
+//   walls/      bubblewrap's enforcement of that plan, and landlock/ is Landlock's
+//   network/    the proxy and the published ports
+//   host/       starts and watches the helper, and does what it may not; helper/ is the other side
+//   protocol/   what the two say to each other
 import { resolve } from "node:path";
 
-import { safeSpawn } from "../core/safe-spawn.js";
-import { objectOf } from "../core/shape.js";
-import type { SpawnOptions, SpawnResult } from "../core/types.js";
-import { TEXTS, validate, validateSpawn } from "../core/validate.js";
+import type { Encoding, SpawnOptions, SpawnResult } from "../core/types.js";
+import { validate, validateSpawn } from "../core/validate.js";
 import type { RunOptions } from "../line/options.js";
-import { type LineOptions, type Session, sessionOn } from "../line/session.js";
-import {
-  definePolicy,
-  expandHome,
-  homeFolder,
-  POLICY,
-  type Policy,
-  realPath,
-  type SpawnExtras,
-} from "../policy/internal.js";
-import { confine, findBubblewrap } from "./bubblewrap.js";
-import { call } from "./call.js";
-import { Connection } from "./connection.js";
-import { SandboxError } from "./errors.js";
-import { mountsFor } from "./mounts.js";
-import type { Task, ToHelper } from "./protocol.js";
-
-export interface SandboxOptions {
-  /** Unset: read-only inside the current folder. */
-  policy?: Policy | undefined;
-  /** More folders for programs to read, such as toolchains. They are not roots. */
-  readOnly?: readonly string[] | undefined;
-}
+import { type Runner, runOnce, type Session, sessionOn } from "../line/session.js";
+import { definePolicy, type Policy, realPath, type SpawnExtras } from "../policy/internal.js";
+import { asSandboxError, SandboxError } from "./errors.js";
+import { helperCommand } from "./helper-command.js";
+import { Bubblewrap } from "./host/bubblewrap.js";
+import type { Enforcer } from "./host/enforcer.js";
+import { Landlock } from "./host/landlock.js";
+import { Supervisor } from "./host/supervisor.js";
+import { suitsLandlock } from "./landlock/rules.js";
+import { SANDBOX_OPTIONS, type SandboxOptions } from "./options.js";
 
 /** Starts a sandbox in which the kernel enforces the policy. If it cannot, it throws. */
 export async function createSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  validate(options, objectOf<SandboxOptions>({ policy: POLICY, readOnly: TEXTS }));
-  const { policy = definePolicy(), readOnly = [] } = options;
-  const program = findBubblewrap(policy);
-  const mounts = mountsFor(
-    policy,
-    readOnly.map((path) => resolve(expandHome(path))),
-  );
-  const greeting = await greetingFor(policy);
-  const connect = (): Connection => new Connection(confine(program, policy, mounts), greeting);
-  const first = connect();
-  await first.ready;
-  return new Sandbox(policy, first, connect);
+  validate(options, SANDBOX_OPTIONS);
+  const { policy = definePolicy(), ...rest } = options;
+  // A bundle with no helper fails here, and so is not taken for a failure of bubblewrap.
+  helperCommand();
+  try {
+    return new Sandbox(policy, await started(await Bubblewrap.open(policy, rest)));
+  } catch (error) {
+    const failure = asSandboxError(error);
+    const needsBubblewrap = rest.ports?.length || Object.values(rest.limits ?? {}).some(Boolean);
+    if (!(failure instanceof SandboxError) || needsBubblewrap || !suitsLandlock(policy)) throw failure;
+    return new Sandbox(policy, await started(new Landlock(policy, rest)));
+  }
 }
 
-async function greetingFor(policy: Policy): Promise<ToHelper> {
-  const home = realPath(homeFolder()) ?? "/";
-  // Where /tmp is a root it may be read-only, and /dev/shm is always private.
-  const TMPDIR = policy.reaches("/tmp") ? "/dev/shm" : "/tmp";
-  const env: Record<string, string> = { ...policy.environment(), TMPDIR, HOME: home === "/" ? TMPDIR : home };
-  const isHomePrivate = !policy.reaches(home);
-  if (isHomePrivate) delete env["XDG_CONFIG_HOME"];
-  return {
-    type: "start",
-    config: policy.config,
-    env,
-    gitconfig: isHomePrivate ? await gitIdentity(policy) : "",
-  };
-}
-
-/** The user's name and address for commits, and nothing else of their git config. */
-async function gitIdentity(policy: Policy): Promise<string> {
-  const args = ["config", "--show-scope", "-z", "--get-regexp", "^user\\.(name|email)$"];
-  const searchPath = policy.searchPath.filter(
-    (folder) => policy.reaches("/") || !policy.reaches(realPath(folder) ?? folder),
-  );
-  const found = await safeSpawn("git", args, {
-    cwd: policy.config.roots[0],
-    searchPath,
-    timeoutMs: 2000,
-  }).catch(() => undefined);
-  const settings = found?.stdout.matchAll(/(?:system|global)\0user\.(name|email)\n([^\0]*)/g) ?? [];
-  return Array.from(settings, ([, key, value]) => `[user]\n${key} = ${JSON.stringify(value)}\n`).join("");
+async function started(enforcer: Enforcer): Promise<Supervisor> {
+  const supervisor = new Supervisor(enforcer);
+  try {
+    await supervisor.start();
+    return supervisor;
+  } catch (error) {
+    await supervisor.close();
+    throw error;
+  }
 }
 
 export class Sandbox implements AsyncDisposable {
   readonly policy: Policy;
-  readonly #connect: () => Connection;
-  #connection: Connection;
-  #isClosed = false;
+  /** `"landlock"` only where bubblewrap cannot run. */
+  readonly enforcer: "bubblewrap" | "landlock";
+  readonly #supervisor: Supervisor;
 
   /** @internal */
-  constructor(policy: Policy, first: Connection, connect: () => Connection) {
+  constructor(policy: Policy, supervisor: Supervisor) {
     this.policy = policy;
-    this.#connection = first;
-    this.#connect = connect;
+    this.enforcer = supervisor.enforcer.name;
+    this.#supervisor = supervisor;
   }
 
   /** As `policy.spawn`. */
-  spawn(options: SpawnOptions): Promise<SpawnResult> {
+  spawn<As extends Encoding = "utf8">(options: SpawnOptions<As>): Promise<SpawnResult<NoInfer<As>>> {
     return this.spawnWith(options, {});
   }
 
   /** @internal */
-  async spawnWith(options: SpawnOptions, { mergeStreams, learned }: SpawnExtras): Promise<SpawnResult> {
+  async spawnWith<As extends Encoding = "utf8">(
+    options: SpawnOptions<As>,
+    { mergeStreams, learned }: SpawnExtras,
+  ): Promise<SpawnResult<As>> {
     validateSpawn(options, { allowPath: true });
-    const { cwd = "." } = options;
-    const task = { mergeStreams, learned: learned && { ...learned, options: [...learned.options] } };
-    // The links that lead to it may not be there inside.
-    return this.#call(task, { ...options, cwd: realPath(cwd) ?? resolve(cwd) });
+    const { cwd } = options;
+    return (await this.#supervisor.perform(
+      { kind: "spawn", mergeStreams, learned: learned && { ...learned, options: [...learned.options] } },
+      // The links that lead to the folder may not be there inside.
+      { ...options, cwd: cwd === undefined ? process.cwd() : (realPath(cwd) ?? resolve(cwd)) },
+    )) as SpawnResult<As>;
   }
 
   /** As `safeRun`. */
   async run(line: string, options: RunOptions = {}): Promise<SpawnResult> {
-    return this.createSession(options).run(line);
+    return runOnce(this.#runLine, line, this.#withOwnPolicy(options));
   }
 
-  /** As `createSession`. A session outlives the helper. */
+  /** As `createSession`. Its folder, variables and functions outlive the helper. */
   createSession(options: RunOptions = {}): Session {
-    const checkPolicy = (policy = this.policy): void => {
-      if (policy === this.policy || JSON.stringify(policy.config) === JSON.stringify(this.policy.config)) {
-        return;
-      }
-      throw new TypeError('Option "policy" must be the one that the sandbox was made with');
-    };
-    checkPolicy(options.policy);
-    return sessionOn(
-      async (line, { policy, ...rest }, state) => {
-        checkPolicy(policy);
-        return this.#call({ line, state }, rest);
-      },
-      { ...options, policy: this.policy },
-    );
+    return sessionOn(this.#runLine, this.#withOwnPolicy(options));
   }
 
   /** Ends everything inside, daemons included. Pending calls fail. */
   close(): Promise<void> {
-    this.#isClosed = true;
-    return this.#connection.end("The sandbox was closed");
+    return this.#supervisor.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  #call(task: Task, options: Omit<LineOptions, "policy">): Promise<SpawnResult> {
-    if (this.#isClosed) throw new SandboxError("The sandbox is closed");
-    if (this.#connection.isOver) {
-      this.#connection = this.#connect();
-      // The call waits behind the greeting, and hears of any failure itself.
-      this.#connection.ready.catch(() => {});
+  readonly #runLine: Runner = async (line, options, state) =>
+    this.#supervisor.runLine(line, this.#withOwnPolicy(options), state);
+
+  #withOwnPolicy<Options extends { policy?: Policy | undefined }>(
+    options: Options,
+  ): Options & { policy: Policy } {
+    const { policy = this.policy } = options;
+    if (policy !== this.policy && !Bun.deepEquals(policy?.config, this.policy.config)) {
+      throw new TypeError('Option "policy" must be the one that the sandbox was made with');
     }
-    return call(this.#connection, task, options);
+    return { ...options, policy: this.policy };
   }
 }

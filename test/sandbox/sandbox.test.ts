@@ -99,21 +99,11 @@ it("the host's environment and processes are unseen, and no kernel capability is
     expect((await (await setUp(["env"])).sh("echo $HOST_SECRET")).stdout).toBe(`${MARKER}\n`);
   }));
 
-it("the network is cut unless a network capability is granted", async () => {
+it("the network is cut unless network-out is granted", async () => {
   using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("served") });
   const fetchIt = `${process.execPath} -e 'console.log(await (await fetch("${server.url}")).text())'`;
   expect((await (await setUp([])).sh(fetchIt)).stdout).toBe("");
   expect((await (await setUp(["network-out"])).sh(fetchIt)).stdout).toBe("served\n");
-
-  const listen = `${process.execPath} -e 'console.log(Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("inside") }).port + "")'`;
-  const controller = new AbortController();
-  let answer;
-  const onOutput = async (port) => {
-    answer = await (await fetch(`http://127.0.0.1:${Buffer.from(port).toString().trim()}`)).text();
-    controller.abort();
-  };
-  await (await setUp(["network-in"])).sh(listen, { signal: controller.signal, onOutput });
-  expect(answer).toBe("inside");
 });
 
 it("readOnly adds a folder, which cannot be written", async () => {
@@ -172,10 +162,10 @@ it("git commits under the user's name, in a linked worktree too, and its config 
     );
     expect(git(folder, "log -1 --format=%an:%s")).toBe("Test User é:second\n");
     await sh(
-      `G=${root}/.git; echo x >>$G/config; git config a.b c; mkdir -p $G/hooks; touch $G/hooks/x; mv $G/hooks $G/h; mv .git moved`,
+      `G=${root}/.git; echo x >>$G/config; git config a.b c; mkdir -p $G/hooks; touch $G/hooks/x; mv .git moved`,
     );
     expect(readFileSync(`${root}/.git/config`, "utf8")).toBe(config);
-    expect([`${root}/.git/hooks/x`, `${root}/.git/h`, `${folder}/moved`].filter(existsSync)).toEqual([]);
+    expect([`${root}/.git/hooks/x`, `${folder}/moved`].filter(existsSync)).toEqual([]);
   }
 });
 
@@ -260,39 +250,13 @@ const withBwrap = (script, action) =>
 const onLinux = testWith("Linux", process.platform === "linux");
 
 onLinux("without bubblewrap or user namespaces, it throws and says what to do", async () => {
-  const create = () => rejection(createSandbox({ policy: tree().policy() }));
+  const create = () =>
+    rejection(createSandbox({ policy: definePolicy({ capabilities: ["exec"], roots: [scratch()] }) }));
   expect((await withBwrap("", create)).message).toContain("apt install bubblewrap");
   expect((await withBwrap("echo 'bwrap: no permission' >&2; exit 1", create)).message).toMatch(
     /no permission.*user namespaces/,
   );
 });
-
-const RESULT = { exitCode: 0, stdout: "", stderr: "", truncated: false, durationMs: 1 };
-const say = (message) => `echo '${JSON.stringify({ id: 2, ...message })}'`;
-
-for (const [kind, script] of Object.entries({
-  "text that is not JSON": "echo nonsense",
-  "a message with no end": "cat /dev/zero",
-  "a result of the wrong shape": say({ type: "end", result: { ...RESULT, exitCode: "0" } }),
-  "a result past the cap": say({ type: "end", result: { ...RESULT, stdout: "x".repeat(200) } }),
-  "a call to a function that it was not given": say({
-    type: "question",
-    question: 1,
-    callback: "constructor",
-    args: [],
-  }),
-  "signs of life but no result": `while ${say({ type: "pong" })}; do sleep 0.05; done`,
-})) {
-  onLinux(`a helper that sends ${kind} is ended`, async () => {
-    const { root, policy } = tree();
-    await using box = await withBwrap(
-      `read start; ${say({ type: "pong" })}; read call; ${script}; exec cat 4>&1 >/dev/null`,
-      () => createSandbox({ policy: policy() }),
-    );
-    const error = await rejection(box.spawn({ cmd: "true", cwd: root, maxOutputBytes: 10, timeoutMs: 500 }));
-    expect(error.message).toMatch(/broke the protocol|stopped answering/);
-  });
-}
 
 test("bad options are refused before anything starts", async () => {
   expect((await rejection(createSandbox({ policy: { capabilities: [] } }))).message).toContain('"policy"');

@@ -1,0 +1,91 @@
+// The plan as Landlock's rules. Landlock shows the host's own files, so commands must give the same answers as
+// unconfined ones: they also get the facts about the machine and the user's settings that they read by themselves.
+import { lstatSync, mkdirSync, mkdtempSync } from "node:fs";
+
+import {
+  configFolder,
+  expandHome,
+  homeFolder,
+  parentOf,
+  type Policy,
+  settingsIn,
+  statOf,
+} from "../../policy/internal.js";
+import type { Plan } from "../plan.js";
+import { landlockVersion, type Ruleset } from "./confine.js";
+
+/** For ps, df, who, lsblk, ip, dmesg and their kind. Landlock keeps /proc from showing other processes' secrets. */
+const MACHINE_FACTS =
+  `/proc /sys /dev/kmsg /dev/random /dev/urandom /etc/iproute2 /etc/locale.alias /etc/login.defs
+  /run/mount /run/systemd/seats /run/systemd/sessions /run/systemd/users /run/udev/data /run/utmp /var/log/wtmp`.split(
+    /\s+/,
+  );
+const HARMLESS_DEVICES = ["/dev/null", "/dev/zero", "/dev/full"];
+
+/** Searches obey these in every folder above the one that they search. */
+const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore", ".fdignore", ".git/info/exclude"];
+
+const NAMES_A_FILE =
+  /^(include(if\..*)?\.path|core\.(excludes|attributes)file|commit\.template|mailmap\.file|blame\.ignorerevsfile|diff\.orderfile)$/s;
+
+/** Landlock cannot hide a file or a network, so it can enforce only a policy whose check sees all that runs. */
+export function suitsLandlock(policy: Policy): boolean {
+  const { capabilities, commands, programs } = policy.config;
+  const staysInCatalogue = !commands?.allow?.length && Object.keys(programs ?? {}).length === 0;
+  const isLocal = capabilities.every((capability) => ["read", "write", "env"].includes(capability));
+  // The first version forbids moving a file to another folder.
+  return staysInCatalogue && isLocal && landlockVersion() >= (policy.grants("write") ? 2 : 1);
+}
+
+export function rulesetFor(
+  { files }: Plan,
+  settings: readonly string[],
+  scratch: string | undefined,
+): Ruleset {
+  return {
+    readable: [...files.readOnly, ...files.workspace, ...MACHINE_FACTS, ...settings],
+    listable: ["/dev"],
+    writable: [...(files.isWritable ? files.workspace : []), ...HARMLESS_DEVICES],
+    scratch,
+  };
+}
+
+/** The files outside the roots from which git and the search tools take settings. Most of them do not exist. */
+export function settingsFilesFor(policy: Policy): string[] {
+  const env = policy.environment();
+  const [home, config] = [homeFolder(), configFolder()];
+  const gitConfigs = [
+    env["GIT_CONFIG_SYSTEM"] ?? "/etc/gitconfig",
+    ...(env["GIT_CONFIG_GLOBAL"]
+      ? [env["GIT_CONFIG_GLOBAL"]]
+      : [`${home}/.gitconfig`, `${config}/git/config`]),
+  ];
+  const named = (settingsIn(gitConfigs) ?? []).filter(({ name }) => NAMES_A_FILE.test(name));
+  const above = new Set(policy.config.roots.flatMap(foldersAbove));
+  return [
+    ...gitConfigs,
+    ...named.map(({ value }) => expandHome(value)),
+    ...["git/ignore", "git/attributes", "fd/ignore"].map((name) => `${config}/${name}`),
+    ...["/etc/gitattributes", `${home}/.jq`, env["RIPGREP_CONFIG_PATH"] ?? ""],
+    ...[...above].flatMap((folder) => IGNORE_FILES.map((name) => `${folder}/${name}`)),
+  ].filter((path) => path.startsWith("/") && !statOf(path)?.isDirectory());
+}
+
+const foldersAbove = (path: string): string[] =>
+  path === "/" ? [] : [parentOf(path), ...foldersAbove(parentOf(path))];
+
+/**
+ * A private TMPDIR for sort and git, unless there is no place for one. A confined process can remove it only with a
+ * right on the folder above, so that folder holds nothing but others like it.
+ */
+export function makeScratch(): string | undefined {
+  const usual = `${process.env["TMPDIR"] || "/tmp"}/safespawn-${process.getuid!()}`;
+  try {
+    mkdirSync(usual, { recursive: true, mode: 0o700 });
+    const stats = lstatSync(usual);
+    const isOwn = stats.isDirectory() && stats.uid === process.getuid!();
+    return mkdtempSync(`${isOwn ? usual : mkdtempSync(`${usual}-`)}/`);
+  } catch {
+    return undefined;
+  }
+}
