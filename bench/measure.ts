@@ -92,16 +92,16 @@ async function figuresFrom(source: string): Promise<number[]> {
 /**
  * Times the first calls of new processes, which run before the JIT has warmed and are all that an agent makes.
  * `setup` is untimed source, with imports relative to this folder. `call` is an expression that must give
- * `expected`; it can use `n`, the number of the call. Ratios are to the first contender.
+ * `expected`; it can use `n`, the number of the call. `warmUp` calls go untimed. Ratios are to the first contender.
  */
 export async function raceFirstCalls(
   title: string,
   scripts: Record<string, { setup?: string; call: string }>,
-  { rounds = 15, calls = 100, expected = undefined as unknown } = {},
+  { rounds = 15, warmUp = 0, calls = 100, expected = undefined as unknown } = {},
 ): Promise<void> {
   const entries = Object.entries(scripts).map(([name, { setup = "", call }]) => {
     const source = `${setup}; const times = [], answers = [];
-      for (let n = 0; n < ${calls}; n++) {
+      for (let n = 0; n < ${warmUp + calls}; n++) {
         const started = performance.now();
         answers.push(await (${call}));
         times.push(performance.now() - started);
@@ -109,7 +109,7 @@ export async function raceFirstCalls(
       const expected = ${JSON.stringify(expected)};
       const wrong = answers.findIndex((answer) => !Bun.deepEquals(answer, expected));
       if (expected !== undefined && wrong >= 0) throw new Error("Wrong result: " + Bun.inspect(answers[wrong]));
-      await Bun.write(Bun.stdout, JSON.stringify(times));
+      await Bun.write(Bun.stdout, JSON.stringify(times.slice(${warmUp})));
       process.exit()`;
     return { name, source, runs: [] as number[][] };
   });
@@ -131,7 +131,8 @@ export async function raceFirstCalls(
       "ratio of totals": ratio(runs, total),
     },
   ]);
-  report(`${title}, the first ${calls} calls of a new process`, Object.fromEntries(rows));
+  const which = warmUp ? `after ${warmUp} calls` : `the first ${calls} calls of a new process`;
+  report(`${title}, ${which}`, Object.fromEntries(rows));
 }
 
 /** Runs each script in new Bun processes, for figures that an earlier run would spoil: import time and peak memory. */
