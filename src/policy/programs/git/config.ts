@@ -13,7 +13,7 @@ const PLAIN = String.raw`(user|author|committer)\.(name|email) (advice|color)\..
   core\.(autocrlf|safecrlf|eol|quotepath|filemode|ignorecase|whitespace|abbrev|longpaths|precomposeunicode)
   (commit|tag)\.gpgsign log\.(date|decorate) diff\.(renames|noprefix|algorithm|mnemonicprefix) fetch\.prune
   merge\.(ff|conflictstyle) pull\.(ff|rebase) push\.(default|autosetupremote|followtags) rebase\.auto(squash|stash)
-  gc\.auto maintenance\.auto status\.(short|branch|showuntrackedfiles) branch\..+\.(merge|rebase|description)`;
+  status\.(short|branch|showuntrackedfiles) branch\..+\.(merge|rebase|description)`;
 
 export const PLAIN_SETTING = anyOf(PLAIN);
 const NAMES_A_REMOTE = anyOf(

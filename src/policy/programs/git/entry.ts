@@ -7,7 +7,7 @@ import { READING } from "./reading.js";
 import { runUnattended } from "./unattended.js";
 import { WRITING } from "./writing.js";
 
-const STARTS_NOTHING = /^core\.(pager=(cat)?|editor=(true|:)|fsmonitor=false)$/;
+const STARTS_NOTHING = /^(core\.(pager=(cat)?|editor=(true|:)|fsmonitor=false)|gc\.auto=0)$/;
 
 function checkGivenSettings(review: Review): void {
   for (const { name, value } of givenSettings(review)) {

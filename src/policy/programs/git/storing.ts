@@ -68,7 +68,7 @@ export function inspectStash(visit: Visit): void {
   const words = review.operands;
   const takes = review.has("all") ? "ignored" : review.has("include-untracked") ? "untracked" : "tracked";
   // Without `push`, a path counts only after `--`.
-  const lead = [...(separatorAt(review) < 0 ? ["--"] : []), ...(words.length > 0 ? [] : [WHOLE_TREE])];
+  const lead = words.length > 0 ? [] : separatorAt(review) < 0 ? ["--", WHOLE_TREE] : [WHOLE_TREE];
   withUnstored(visit, takes, (names) => leaveOut(visit, names, { words, lead }));
   withTracked(visit, ({ hidden }) => refuseStaged(visit, hidden, "stash"));
 }
