@@ -163,3 +163,20 @@ export const lookUp = (catalogue: Catalogue, name: string): Entry | undefined =>
 /** The same entry under several names. */
 export const named = (names: string, entry: Entry): Catalogue =>
   Object.fromEntries(names.split(" ").map((name) => [name, entry]));
+
+/** A catalogue that loads a part only when a name is in none before it, since loading is most of a first call's time. */
+export function inParts(...parts: (() => Catalogue)[]): Catalogue {
+  const loadUpTo = (loaded: Catalogue, name: string | symbol = ""): Catalogue => {
+    while (parts.length > 0 && !Object.hasOwn(loaded, name)) Object.assign(loaded, parts.shift()!());
+    return loaded;
+  };
+  return new Proxy<Catalogue>(
+    {},
+    {
+      get: (loaded, name) => Reflect.get(loadUpTo(loaded, name), name),
+      getOwnPropertyDescriptor: (loaded, name) =>
+        Reflect.getOwnPropertyDescriptor(loadUpTo(loaded, name), name),
+      ownKeys: (loaded) => Reflect.ownKeys(loadUpTo(loaded)),
+    },
+  );
+}

@@ -22,6 +22,5 @@ export * from "./paths/resolve.js";
 export type { Confinement, Surroundings } from "./permissions.js";
 export { definePolicy, POLICY, Policy } from "./policy.js";
 export * from "./programs/git/index.js";
-export { repositoriesAbove } from "./programs/git/repository.js";
 export { type SpawnExtras, spawnJudged } from "./spawn.js";
 export { type Admitted, collect, locate, startCommand, type StartRequest } from "./start.js";

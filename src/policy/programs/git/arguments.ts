@@ -2,7 +2,7 @@
 import { optionTable } from "../../argv/notation.js";
 import type { UsedOption } from "../../argv/read.js";
 import type { Review } from "../../entry.js";
-import { settingFrom, type Settings } from "./settings.js";
+import { settingFrom, type Settings } from "./repository/settings.js";
 import type { Visit } from "./visit.js";
 
 /** The values of an option that stands before the subcommand, which may have another of the same name. */

@@ -1,12 +1,13 @@
 // Refuses a repository that would lead git to a file outside the roots, or to a hidden one.
+import type { Dirent } from "node:fs";
 import { basename } from "node:path";
 
 import type { Review } from "../../entry.js";
 import { GIT_FOLDER } from "../../paths/protected.js";
 import { isInside, listFolder } from "../../paths/resolve.js";
-import { pathFrom, pathIn, textOf, UNREADABLE } from "./files.js";
-import { pointsBack, type Repository, settingsOf } from "./repository.js";
-import { INCLUDE, type Settings, valuesOf } from "./settings.js";
+import { Memory, pathFrom, pathIn, textOf, UNREADABLE } from "./repository/files.js";
+import { pointsBack, type Repository, settingsOf } from "./repository/location.js";
+import { INCLUDE, type Settings, valuesOf } from "./repository/settings.js";
 
 const NAMES_A_FILE =
   /^(core\.(excludes|attributes)file|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile|commit\.template|(\w+\.)?fsck\.skiplist)$/;
@@ -87,6 +88,9 @@ function checkAlternates(review: Review, store: string, seen: Set<string>): void
   }
 }
 
+/** There can be thousands of loose refs to pass over. */
+const foldersAndLinks = new Memory<Dirent[]>();
+
 /** git follows a link inside `.git`, to read and to write. `place` is where `folder` stands in `.git`. */
 function checkLinks(
   review: Review,
@@ -98,8 +102,8 @@ function checkLinks(
 ): void {
   if (seen.has(folder)) return;
   seen.add(folder);
-  for (const entry of listFolder(folder)) {
-    if (entry.isFile()) continue;
+  const list = (): Dirent[] => listFolder(folder).filter((entry) => !entry.isFile());
+  for (const entry of foldersAndLinks.of(folder, list) ?? []) {
     const inner = `${place}/${entry.name}`;
     let path = `${folder}/${entry.name}`;
     if (entry.isSymbolicLink()) {

@@ -1,17 +1,23 @@
 // git's entry in the catalogue. docs/git.md says what it promises.
-import type { Entry, Review } from "../../entry.js";
+import { type Entry, inParts, type Review } from "../../entry.js";
 import { checkGrammar, givenSettings, isUnderstood } from "./arguments.js";
-import { config, PLAIN_SETTING } from "./config.js";
-import { checkUnknownConnections, CONNECTING } from "./connecting.js";
-import { READING } from "./reading.js";
+import { READING } from "./subcommands/reading.js";
 import { runUnattended } from "./unattended.js";
-import { WRITING } from "./writing.js";
+
+const writing = () => require("./subcommands/writing.js") as typeof import("./subcommands/writing.js");
+const config = () => require("./subcommands/config.js") as typeof import("./subcommands/config.js");
+const connecting = () =>
+  require("./subcommands/connecting.js") as typeof import("./subcommands/connecting.js");
 
 const STARTS_NOTHING = /^(core\.(pager=(cat)?|editor=(true|:)|fsmonitor=false)|gc\.auto=0)$/;
 
 function checkGivenSettings(review: Review): void {
   for (const { name, value } of givenSettings(review)) {
-    if (!PLAIN_SETTING.test(name) && !STARTS_NOTHING.test(`${name}=${value}`) && review.isCodeKnown(name)) {
+    if (
+      !config().PLAIN_SETTING.test(name) &&
+      !STARTS_NOTHING.test(`${name}=${value}`) &&
+      review.isCodeKnown(name)
+    ) {
       review.needExec("option", `-c ${name}=${value}`, "is a setting that could make git start a program");
     }
   }
@@ -20,11 +26,16 @@ function checkGivenSettings(review: Review): void {
 export const git: Entry = {
   options: `C=chdir c= P|no-pager no-optional-locks literal-pathspecs no-replace-objects v|version
     git-dir=!exec work-tree=!exec namespace=!exec config-env=!exec`,
-  subcommands: { ...READING, ...WRITING, ...CONNECTING, config },
+  subcommands: inParts(
+    () => READING,
+    () => writing().WRITING,
+    () => connecting().CONNECTING,
+    () => ({ config: config().config }),
+  ),
   check(review) {
     if (review.command.words.length > 1) checkGivenSettings(review);
     checkGrammar(review);
     runUnattended(review);
-    if (!isUnderstood(review)) checkUnknownConnections(review);
+    if (review.bounds.hosts && !isUnderstood(review)) connecting().checkUnknownConnections(review);
   },
 };

@@ -3,10 +3,17 @@ import type { Review } from "../../entry.js";
 import { isInside, listFolder, parentOf, statOf } from "../../paths/resolve.js";
 import { givenSettings, globalValues, pinValues } from "./arguments.js";
 import { audit, checkConfigIsFixed, checkNamedFiles } from "./audit.js";
-import { pathFrom } from "./files.js";
 import { checkSettings, stopPrograms } from "./programs.js";
-import { repositoriesAbove, repositoriesAt, type Repository, settingsOf } from "./repository.js";
-import { mayBeOn, possibleValues, type Settings, settingsIn, userSettings, valuesOf } from "./settings.js";
+import { pathFrom } from "./repository/files.js";
+import { repositoriesAbove, repositoriesAt, type Repository, settingsOf } from "./repository/location.js";
+import {
+  mayBeOn,
+  possibleValues,
+  type Settings,
+  settingsIn,
+  userSettings,
+  valuesOf,
+} from "./repository/settings.js";
 import { withSubmodules } from "./tracked.js";
 import { pin, type Traits, type Visit } from "./visit.js";
 

@@ -2,9 +2,9 @@
 // What would change the outcome is refused by name, and runs once a person has approved it.
 import type { Review } from "../../entry.js";
 import { statOf } from "../../paths/resolve.js";
-import { pathFrom, pathIn } from "./files.js";
-import type { Repository } from "./repository.js";
-import { mayBeOn, possibleValues, type Settings } from "./settings.js";
+import { pathFrom, pathIn } from "./repository/files.js";
+import type { Repository } from "./repository/location.js";
+import { mayBeOn, possibleValues, type Settings } from "./repository/settings.js";
 import { pin, type Traits, type Visit } from "./visit.js";
 
 const ALWAYS = /^hook\..*\.command$|^lfs\.(extension|customtransfer)\./s;

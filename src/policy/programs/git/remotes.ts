@@ -8,11 +8,11 @@ import { statOf } from "../../paths/resolve.js";
 import { checkConnections, checkHost, checkProxyVariables } from "../network/reach.js";
 import { givenSettings } from "./arguments.js";
 import { audit, reach } from "./audit.js";
-import { pathFrom, textOf } from "./files.js";
-import { topOf } from "./pathspecs.js";
+import { topOf } from "./hiding/pathspecs.js";
 import { checkSettings, NO_HOOKS, refuseSetting, runsHooks } from "./programs.js";
-import { repositoriesAt } from "./repository.js";
-import { possibleValues, type Settings, valuesOf } from "./settings.js";
+import { pathFrom, textOf } from "./repository/files.js";
+import { repositoriesAt } from "./repository/location.js";
+import { possibleValues, type Settings, valuesOf } from "./repository/settings.js";
 import type { Visit } from "./visit.js";
 
 const PROTOCOLS = ["file", "git", "http", "https", "ssh"];

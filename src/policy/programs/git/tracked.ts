@@ -4,10 +4,10 @@ import { readFileSync } from "node:fs";
 import type { Review } from "../../entry.js";
 import type { HiddenFiles } from "../../paths/hidden.js";
 import { parentOf, statOf } from "../../paths/resolve.js";
-import { entryAt } from "./files.js";
-import { type IndexEntry, readIndex, SUBMODULE } from "./index-file.js";
-import type { Repository } from "./repository.js";
-import { type Settings, valuesOf } from "./settings.js";
+import { entryAt, Memory } from "./repository/files.js";
+import { type IndexEntry, readIndex, SUBMODULE } from "./repository/index-file.js";
+import type { Repository } from "./repository/location.js";
+import { type Settings, valuesOf } from "./repository/settings.js";
 import { askGit, unquoteName } from "./visit.js";
 
 export interface TrackedFile {
@@ -78,9 +78,8 @@ export function stateOf({ path, id, changedAt }: TrackedFile): "same" | "edited"
   }
 }
 
-const MAX_SUMMARIES = 256;
-/** For each policy, since what is hidden depends on it. git replaces an index whole, which changes its stamp. */
-const summaries = new WeakMap<HiddenFiles, Map<string, { stamp: string; summary: unknown }>>();
+/** For each policy, since what is hidden depends on it. */
+const memories = new WeakMap<HiddenFiles, Memory<unknown>>();
 
 /** Calls `use` at once where the index can be read, and otherwise once git has listed it. */
 function summarize<Summary>(
@@ -91,20 +90,15 @@ function summarize<Summary>(
   use: (summary: Summary) => void,
 ): void {
   const path = `${repository.gitDir}/index`;
-  const stats = statOf(path);
-  if (!stats?.isFile()) return use(empty());
-  const known = summaries.get(review.bounds.hidden) ?? new Map();
-  summaries.set(review.bounds.hidden, known);
-  const [key, stamp] = [`${kind} ${path}`, `${stats.ino} ${stats.size} ${stats.ctimeMs}`];
-  if (known.get(key)?.stamp === stamp) return use(known.get(key).summary);
-
-  const summary = empty();
-  const idBytes = valuesOf(settings, "extensions.objectformat").at(-1) === "sha256" ? 32 : 20;
-  if (readIndex(path, idBytes, (entry) => add(summary, entry))) {
-    if (known.size >= MAX_SUMMARIES) known.clear();
-    known.set(key, { stamp, summary });
-    return use(summary);
-  }
+  if (!statOf(path)?.isFile()) return use(empty());
+  const read = (): Summary | undefined => {
+    const summary = empty();
+    const idBytes = valuesOf(settings, "extensions.objectformat").at(-1) === "sha256" ? 32 : 20;
+    return readIndex(path, idBytes, (entry) => add(summary, entry)) ? summary : undefined;
+  };
+  const memory = memories.getOrInsertComputed(review.bounds.hidden, () => new Memory());
+  const summary = memory.of(path, read, `${kind} ${path}`) as Summary | undefined;
+  if (summary) return use(summary);
   review.start.before(async (probe) => {
     const listed = empty();
     for (const line of await askGit(review, probe, repository, ["ls-files", "--stage"])) {

@@ -1,7 +1,7 @@
 // There is no terminal, so git must never wait for a pager, an editor or a password.
 import type { Review } from "../../entry.js";
 import { givenSettings } from "./arguments.js";
-import { valuesOf } from "./settings.js";
+import { valuesOf } from "./repository/settings.js";
 
 /** git takes this for an editor that leaves the text as it is, and starts nothing. */
 const NO_EDITOR = ":";

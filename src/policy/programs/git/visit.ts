@@ -1,8 +1,8 @@
 // What the checks of one git command share.
 import type { Probe, Review } from "../../entry.js";
 import { parentOf } from "../../paths/resolve.js";
-import type { Repository } from "./repository.js";
-import type { Settings } from "./settings.js";
+import type { Repository } from "./repository/location.js";
+import type { Settings } from "./repository/settings.js";
 
 /** What a subcommand does that could lead git to a program or a file that its argv does not name. */
 export interface Traits {

@@ -1,6 +1,6 @@
 // Reads git's config files without starting git.
-import type { Env } from "../../../core/types.js";
-import { parentOf } from "../../paths/resolve.js";
+import type { Env } from "../../../../core/types.js";
+import { parentOf } from "../../../paths/resolve.js";
 import { pathIn, textOf, UNREADABLE } from "./files.js";
 
 export interface Setting {

@@ -1,11 +1,11 @@
 // Content of hidden files that git already holds, though no commit does: the user has staged or stashed it.
 import { basename } from "node:path";
 
-import type { Probe } from "../../entry.js";
-import { statOf } from "../../paths/resolve.js";
-import type { Repository } from "./repository.js";
-import { type TrackedFile, type TrackedFiles, withTrackedFiles } from "./tracked.js";
-import { askGit, unquoteName, type Visit } from "./visit.js";
+import type { Probe } from "../../../entry.js";
+import { statOf } from "../../../paths/resolve.js";
+import type { Repository } from "../repository/location.js";
+import { type TrackedFile, type TrackedFiles, withTrackedFiles } from "../tracked.js";
+import { askGit, unquoteName, type Visit } from "../visit.js";
 
 const PLAIN_LISTING = ["--no-renames", "--no-relative", "--no-color", "--ignore-submodules"];
 

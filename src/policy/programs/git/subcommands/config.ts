@@ -1,10 +1,10 @@
 // `git config`, which must neither print the user's secrets nor store a setting that starts a program.
-import type { Entry, Review } from "../../entry.js";
-import { statOf } from "../../paths/resolve.js";
-import { checkStoredUrl } from "./remotes.js";
-import { settingName, valuesOf } from "./settings.js";
+import type { Entry, Review } from "../../../entry.js";
+import { statOf } from "../../../paths/resolve.js";
+import { checkStoredUrl } from "../remotes.js";
+import { settingName, valuesOf } from "../repository/settings.js";
+import { pin, type Traits, type Visit } from "../visit.js";
 import { needWrite, NOT_UNDERSTOOD, subcommand } from "./subcommand.js";
-import { pin, type Traits, type Visit } from "./visit.js";
 
 const anyOf = (patterns: string): RegExp => new RegExp(`^(${patterns.trim().replace(/\s+/g, "|")})$`, "s");
 

@@ -1,5 +1,5 @@
 // Finds a repository as git would, without starting git.
-import { listFolder, parentOf, statOf } from "../../paths/resolve.js";
+import { listFolder, parentOf, statOf } from "../../../paths/resolve.js";
 import { pathFrom, textOf } from "./files.js";
 import { type Settings, settingsIn, valuesOf } from "./settings.js";
 

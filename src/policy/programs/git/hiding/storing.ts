@@ -1,10 +1,10 @@
 // Keeps hidden files from being staged, stashed or committed, after which any command could show them.
-import { separatorAt } from "./arguments.js";
+import { separatorAt } from "../arguments.js";
+import { stateOf, type TrackedFile } from "../tracked.js";
+import { pin, type Visit } from "../visit.js";
 import { checkNamed, isPlainFile, leaveOut } from "./pathspecs.js";
 import { linkedFolders, withUntracked } from "./showing.js";
-import { stateOf, type TrackedFile } from "./tracked.js";
 import { refuseStaged, withTracked } from "./uncommitted.js";
-import { pin, type Visit } from "./visit.js";
 
 const WHOLE_TREE = ":/";
 

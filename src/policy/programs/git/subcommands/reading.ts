@@ -1,11 +1,11 @@
 // The subcommands that only read.
-import { type Catalogue, type Entry, named } from "../../entry.js";
-import { checkNamed } from "./pathspecs.js";
-import { mayBeOn } from "./settings.js";
-import { inspectDiff, inspectGrep, inspectHistory } from "./showing.js";
+import { type Catalogue, type Entry, named } from "../../../entry.js";
+import { checkNamed } from "../hiding/pathspecs.js";
+import { inspectDiff, inspectGrep, inspectHistory } from "../hiding/showing.js";
+import { checkObjectNames, checkStashes } from "../hiding/uncommitted.js";
+import { mayBeOn } from "../repository/settings.js";
+import type { Traits, Visit } from "../visit.js";
 import { NOT_UNDERSTOOD, subcommand } from "./subcommand.js";
-import { checkObjectNames, checkStashes } from "./uncommitted.js";
-import type { Traits, Visit } from "./visit.js";
 
 const DIFF = `p|u|patch s|no-patch U|unified=? raw stat=? numstat shortstat dirstat=? summary compact-summary z name-only
   name-status color=? no-color color-words=? word-diff=? word-diff-regex= color-moved=? color-moved-ws= check full-index

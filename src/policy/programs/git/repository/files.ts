@@ -1,8 +1,8 @@
 // Reads git's own files, and the paths in them, so that git and the policy cannot come to different answers.
 import { lstatSync, readFileSync } from "node:fs";
 
-import { expandHome } from "../../paths/home.js";
-import { realPath, statOf, UNDECODABLE } from "../../paths/resolve.js";
+import { expandHome } from "../../../paths/home.js";
+import { realPath, statOf, UNDECODABLE } from "../../../paths/resolve.js";
 
 /** Stands for a path or a text that git might read differently than we do. No real path holds a NUL. */
 export const UNREADABLE = "\0";
@@ -41,5 +41,27 @@ export function entryAt(path: string) {
     return lstatSync(path, { throwIfNoEntry: false, bigint: true });
   } catch {
     return undefined;
+  }
+}
+
+const MAX_REMEMBERED = 4096;
+
+/** Keeps what was made of files and folders for as long as they stay as they are. */
+export class Memory<Value> {
+  readonly #known = new Map<string, { stamp: string; value: Value }>();
+
+  /** Undefined where nothing is at `path`. */
+  of(path: string, read: () => Value, key = path): Value | undefined {
+    const stats = statOf(path);
+    if (!stats) return undefined;
+    const stamp = `${stats.dev} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+    const known = this.#known.get(key);
+    if (known?.stamp === stamp) return known.value;
+    // A second change within one tick of the file system's clock would leave the same stamp.
+    const isSettled = Date.now() - stats.ctimeMs > (stats.ctimeMs % 1000 === 0 ? 2000 : 20);
+    const value = read();
+    if (this.#known.size >= MAX_REMEMBERED) this.#known.clear();
+    if (isSettled) this.#known.set(key, { stamp, value });
+    return value;
   }
 }

@@ -1,16 +1,16 @@
 // The subcommands that change a repository or its work tree, at least in some of their forms.
-import { type Catalogue, type Entry, named, type Review } from "../../entry.js";
-import { listFolder, statOf } from "../../paths/resolve.js";
-import { checkMoves, placements } from "../copies.js";
-import { isUnderstood, separatorAt } from "./arguments.js";
-import { auditOther } from "./guard.js";
+import { type Catalogue, type Entry, named, type Review } from "../../../entry.js";
+import { listFolder, statOf } from "../../../paths/resolve.js";
+import { checkMoves, placements } from "../../copies.js";
+import { isUnderstood, separatorAt } from "../arguments.js";
+import { auditOther } from "../guard.js";
+import { inspectAdd, inspectCommit, inspectRemoval, inspectStash } from "../hiding/storing.js";
+import { checkObjectNames } from "../hiding/uncommitted.js";
+import { worktreeOf } from "../repository/location.js";
+import { givenEditor } from "../unattended.js";
+import type { Traits, Visit } from "../visit.js";
 import { REF_FILTERS, STASH_READING } from "./reading.js";
-import { worktreeOf } from "./repository.js";
-import { inspectAdd, inspectCommit, inspectRemoval, inspectStash } from "./storing.js";
 import { coveredByExec, needWrite, NOT_UNDERSTOOD, subcommand } from "./subcommand.js";
-import { givenEditor } from "./unattended.js";
-import { checkObjectNames } from "./uncommitted.js";
-import type { Traits, Visit } from "./visit.js";
 
 const CHECKS_OUT: Traits = { hooks: ["post-checkout"] };
 const SWITCHING = "d|detach q|quiet f|force t|track=? no-track guess no-guess orphan= no-progress";

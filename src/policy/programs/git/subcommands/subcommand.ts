@@ -1,6 +1,6 @@
-import type { Catalogue, Entry, Review } from "../../entry.js";
-import { guardGit } from "./guard.js";
-import type { Traits } from "./visit.js";
+import type { Catalogue, Entry, Review } from "../../../entry.js";
+import { guardGit } from "../guard.js";
+import type { Traits } from "../visit.js";
 
 /** An entry for a subcommand. Where `traits` is a function, it may also judge the argv. */
 export function subcommand(

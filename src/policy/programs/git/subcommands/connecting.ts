@@ -1,9 +1,9 @@
 // The subcommands that deal with remotes.
-import { type Catalogue, type Entry, named, type Review } from "../../entry.js";
-import { statOf } from "../../paths/resolve.js";
-import { certainOperands } from "../network/reach.js";
-import { givenSettings } from "./arguments.js";
-import { hideUserSettings, holdsPassword } from "./config.js";
+import { type Catalogue, type Entry, named, type Review } from "../../../entry.js";
+import { statOf } from "../../../paths/resolve.js";
+import { certainOperands } from "../../network/reach.js";
+import { givenSettings } from "../arguments.js";
+import { checkObjectNames, checkStashes } from "../hiding/uncommitted.js";
 import {
   checkHostsOf,
   checkRemotes,
@@ -11,12 +11,12 @@ import {
   defaultRemotes,
   remoteNames,
   urlsOf,
-} from "./remotes.js";
-import { repositoriesAbove, settingsOf } from "./repository.js";
-import { mayBeOn, settingsIn, userSettings, valuesOf } from "./settings.js";
+} from "../remotes.js";
+import { repositoriesAbove, settingsOf } from "../repository/location.js";
+import { mayBeOn, settingsIn, userSettings, valuesOf } from "../repository/settings.js";
+import type { Traits, Visit } from "../visit.js";
+import { hideUserSettings, holdsPassword } from "./config.js";
 import { coveredByExec, subcommand } from "./subcommand.js";
-import { checkObjectNames, checkStashes } from "./uncommitted.js";
-import type { Traits, Visit } from "./visit.js";
 
 /** Its remotes decide what it needs, since one on this machine takes no network. */
 const CONNECTS: Entry = { needs: "nothing", listedUnder: "network-out" };
@@ -168,7 +168,7 @@ export const CONNECTING: Catalogue = {
 export function checkUnknownConnections(review: Review): void {
   const { bounds, cwd, command, operands } = review;
   const [, name = "", verb] = command.words;
-  if (!bounds.hosts || cwd === undefined) return;
+  if (cwd === undefined) return;
   if (
     !/^(fetch|push|pull|clone|ls-remote|submodule|remote|archive|subtree|request-pull|(fetch|send)-pack)$/.test(
       name,

@@ -2,16 +2,16 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { relative, resolve } from "node:path";
 
-import type { Review } from "../../entry.js";
-import { statOf, UNDECODABLE } from "../../paths/resolve.js";
-import { separatorAt } from "./arguments.js";
-import { entryAt } from "./files.js";
+import type { Review } from "../../../entry.js";
+import { statOf, UNDECODABLE } from "../../../paths/resolve.js";
+import { separatorAt } from "../arguments.js";
+import { entryAt } from "../repository/files.js";
+import { repositoriesAt, settingsOf } from "../repository/location.js";
+import { mayBeOn } from "../repository/settings.js";
+import { stateOf, type TrackedFiles, withSubmodules, withTrackedFiles } from "../tracked.js";
+import { askGit, pin, unquoteName, type Visit } from "../visit.js";
 import { checkNamed, isPlainFile, leaveOut, liesOutsideWorkTree, topOf } from "./pathspecs.js";
-import { repositoriesAt, settingsOf } from "./repository.js";
-import { mayBeOn } from "./settings.js";
-import { stateOf, type TrackedFiles, withSubmodules, withTrackedFiles } from "./tracked.js";
 import { checkObjectNames, checkStashes, withStaged, withTracked } from "./uncommitted.js";
-import { askGit, pin, unquoteName, type Visit } from "./visit.js";
 
 /** `-S` and `-G` print no content, but tell whether a guess at it is right. */
 const SHOW_CONTENT = "p U S G L c cc W binary check word-diff word-diff-regex color-words".split(" ");

@@ -1,10 +1,10 @@
 // Reads the paths that a git command is given, and leaves others out of it.
 import { normalize, relative, resolve } from "node:path";
 
-import { UNKNOWN } from "../../decision.js";
-import { isInside, parentOf, realPath, UNDECODABLE } from "../../paths/resolve.js";
-import { entryAt } from "./files.js";
-import type { Visit } from "./visit.js";
+import { UNKNOWN } from "../../../decision.js";
+import { isInside, parentOf, realPath, UNDECODABLE } from "../../../paths/resolve.js";
+import { entryAt } from "../repository/files.js";
+import type { Visit } from "../visit.js";
 
 const MAGIC = /^:(?:\(([^)]*)\)|([/!^]*):?)(.*)$/s;
 const WILDCARD = /[*?[\\]/;
