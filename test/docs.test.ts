@@ -56,7 +56,11 @@ async function loadFile(code) {
 for (const page of PAGES) {
   const blocks = readFileSync(`${REPO}/${page}`, "utf8").matchAll(/^```(ts|console|jsonc)\n([^]*?)^```/gm);
   for (const [index, [, language, code]] of [...blocks].entries()) {
-    const it = page.includes("sandbox") ? testSandboxed : page.includes("pwsh") ? testWith("pwsh") : test;
+    const it = /createSandbox|sandbox: |--sandbox/.test(code)
+      ? testSandboxed
+      : page.includes("pwsh")
+        ? testWith("pwsh")
+        : test;
     it(`example ${index + 1} of ${page} works`, () =>
       ({ ts: runProgram, console: runTranscript, jsonc: loadFile })[language](code));
   }
