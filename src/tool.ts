@@ -5,9 +5,11 @@ import { type Fields, isRecord, objectOf, shape } from "./core/shape.js";
 import { validate } from "./core/validate.js";
 import { createSession, type RunOptions, type Session } from "./line/index.js";
 import { LINE_FIELDS, SYNTAX_SUMMARY, withDefaults } from "./line/options.js";
+import { sessionOn } from "./line/session.js";
 import { describePolicy } from "./policy/describe.js";
 import { definePolicy } from "./policy/index.js";
-import { createSandbox, type Sandbox, type SandboxOptions } from "./sandbox/index.js";
+import { backstopFor, whyCheckAlone } from "./sandbox/default.js";
+import type { Sandbox, SandboxOptions } from "./sandbox/index.js";
 import { type Answer, answerTo, answerToError, errorAnswer } from "./tool/answer.js";
 import { type InputSchema, inputSchema, readInput } from "./tool/input.js";
 
@@ -15,7 +17,10 @@ export type { Answer } from "./tool/answer.js";
 export type { ToolInput } from "./tool/input.js";
 
 export interface ToolOptions extends RunOptions {
-  /** `true` or options: start a sandbox at the first call. A sandbox: run in it, under its policy. */
+  /**
+   * `true` or options: start a sandbox at the first call. A sandbox: run in it, under its policy. `false`: run on the
+   * check alone. Unset: Landlock stands behind the check, where the policy and the system allow it.
+   */
   sandbox?: boolean | SandboxOptions | Sandbox | undefined;
   /** The longest `timeout` that a model may ask for. Unset: `timeoutMs` if that is given, or else 600,000. */
   maxTimeoutMs?: number | undefined;
@@ -72,15 +77,21 @@ export function commandTool(options: ToolOptions = {}): CommandTool {
   const cwd = resolve(given.cwd ?? (policy.reaches(process.cwd()) ? "." : (policy.config.roots[0] ?? ".")));
   const lineOptions = { ...withDefaults<RunOptions>(DEFAULTS, given), policy, cwd, transcript: true };
 
-  let ownBox: Sandbox | undefined;
-  const startSandbox = async (): Promise<Session> => {
-    ownBox = await createSandbox({ policy, ...settings });
-    return ownBox.createSession(lineOptions);
+  /** What the tool started, and so must close. */
+  let own: { close(): Promise<void> } | undefined;
+  const open = async (): Promise<Session> => {
+    if (sandbox) {
+      const box = await (await import("./sandbox/index.js")).createSandbox({ policy, ...settings });
+      return (own = box).createSession(lineOptions);
+    }
+    if (sandbox === false || whyCheckAlone(policy)) return createSession(lineOptions);
+    const backstop = backstopFor(policy);
+    own = backstop;
+    return sessionOn((...line) => backstop.runLine(...line), lineOptions);
   };
-  /** Absent until a sandbox of the tool's own is starting, and again if that fails. */
+  /** Absent until the first call, and again if that cannot start a sandbox. */
   let opening: Session | Promise<Session> | undefined;
   if ("createSession" in settings) opening = settings.createSession(lineOptions);
-  else if (!sandbox) opening = createSession(lineOptions);
   const closing = new AbortController();
 
   const run: CommandTool["run"] = async (input, context) => {
@@ -91,7 +102,7 @@ export function commandTool(options: ToolOptions = {}): CommandTool {
     const limitMs = timeout ? Math.min(timeout * 1000, maxTimeoutMs) : timeoutMs;
     const call: ToolContext = context instanceof AbortSignal ? { signal: context } : (context ?? {});
     const signal = AbortSignal.any([closing.signal, given.signal, signalIn(call)].filter((each) => !!each));
-    const session = await (opening ??= startSandbox().catch((error) => {
+    const session = await (opening ??= open().catch((error) => {
       opening = undefined;
       throw error;
     }));
@@ -102,8 +113,8 @@ export function commandTool(options: ToolOptions = {}): CommandTool {
   };
   const close = async (): Promise<void> => {
     closing.abort();
-    await Promise.allSettled([opening]);
-    await ownBox?.close();
+    await Promise.allSettled([Promise.resolve(opening).then((session) => session?.close())]);
+    await own?.close();
   };
 
   return {

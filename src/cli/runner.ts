@@ -2,12 +2,14 @@
 import { stdin } from "bun";
 
 import { signalChildren } from "../core/host.js";
-import type { StreamName } from "../core/types.js";
+import type { SpawnResult, StreamName } from "../core/types.js";
 import { runLine, SIGPIPE_STATUS } from "../line/internal.js";
-import { type Session, sessionOn } from "../line/session.js";
+import type { RunOptions } from "../line/options.js";
+import * as lines from "../line/session.js";
 import type { Enforcer } from "../policy/describe.js";
 import { type Policy, PolicyError } from "../policy/internal.js";
-import type { SandboxOptions } from "../sandbox/index.js";
+import { confineSelf } from "../sandbox/default.js";
+import type { Sandbox, SandboxOptions } from "../sandbox/index.js";
 import { complain, reportRefusal } from "./output.js";
 
 export interface Wiring {
@@ -22,67 +24,87 @@ export interface Wiring {
 }
 
 export interface Runner extends AsyncDisposable {
-  session: Session;
+  session: lines.Session;
   enforcer: Enforcer;
   /** Runs a line, reports on it, and gives its exit code. */
   run(line: string, signal?: AbortSignal): Promise<number>;
 }
 
-export async function runOnce(line: string, wiring: Wiring): Promise<number> {
-  await using runner = await openRunner(wiring);
-  return await runner.run(line);
+/** Where lines run, and the options that join them to this process's streams. */
+interface Place extends Pick<Sandbox, "run" | "createSession"> {
+  options: RunOptions;
+  enforcer: Enforcer;
+  close?(): Promise<void>;
 }
 
-export const lineRunner = async (wiring: Wiring) => (line: string) => runOnce(line, wiring);
+export async function runOnce(line: string, wiring: Wiring): Promise<number> {
+  const place = await placeFor(wiring);
+  return report(place.run(line, place.options), line, wiring).finally(place.close);
+}
 
 export async function openRunner(wiring: Wiring): Promise<Runner> {
-  const { policy, timeoutMs, json, sandbox } = wiring;
-  process.once("SIGTSTP", suspend);
-  const opened = await (sandbox ? inSandbox : inThisProcess)(wiring);
-  const run: Runner["run"] = async (line, signal) => {
-    try {
-      const result = await opened.session.run(line, { signal });
-      if (json) console.log(JSON.stringify(result));
-      else if (result.killed === "timeout") complain(`timed out after ${timeoutMs / 1000} s`);
-      return result.exitCode;
-    } catch (error) {
-      if ((error as ErrnoException).code === "EPIPE") return SIGPIPE_STATUS;
-      if (!(error instanceof PolicyError)) throw error;
-      const { decision, stdout, stderr, truncated } = error;
-      if (json) console.log(JSON.stringify({ ...decision, stdout, stderr, truncated }));
-      return reportRefusal(decision, line, policy);
-    }
+  const place = await placeFor(wiring);
+  const session = place.createSession(place.options);
+  return {
+    session,
+    enforcer: place.enforcer,
+    run: (line, signal) => report(session.run(line, { signal }), line, wiring),
+    [Symbol.asyncDispose]: () => session.close().finally(place.close),
   };
-  return { ...opened, run };
 }
 
-function inThisProcess({ policy, timeoutMs, json, sharesStdin }: Wiring): Omit<Runner, "run"> {
+async function report(
+  running: Promise<SpawnResult>,
+  line: string,
+  { policy, timeoutMs, json }: Wiring,
+): Promise<number> {
+  try {
+    const result = await running;
+    if (json) console.log(JSON.stringify(result));
+    else if (result.killed === "timeout") complain(`timed out after ${timeoutMs / 1000} s`);
+    return result.exitCode;
+  } catch (error) {
+    if ((error as ErrnoException).code === "EPIPE") return SIGPIPE_STATUS;
+    if (!(error instanceof PolicyError)) throw error;
+    const { decision, stdout, stderr, truncated } = error;
+    if (json) console.log(JSON.stringify({ ...decision, stdout, stderr, truncated }));
+    return reportRefusal(decision, line, policy);
+  }
+}
+
+function placeFor(wiring: Wiring): Place | Promise<Place> {
+  process.once("SIGTSTP", suspend);
+  return wiring.sandbox ? inSandbox(wiring) : inThisProcess(wiring);
+}
+
+function inThisProcess({ policy, timeoutMs, sandbox, json, sharesStdin }: Wiring): Place {
   const descriptors = [sharesStdin ? 0 : undefined, ...(json ? [] : [1, 2])];
-  const session = sessionOn((line, options, state) => runLine(line, { ...options, descriptors }, state), {
-    policy,
-    timeoutMs,
-  });
-  return { session, enforcer: undefined, [Symbol.asyncDispose]: async () => {} };
+  const runner: lines.Runner = (line, options, state) => runLine(line, { ...options, descriptors }, state);
+  return {
+    run: (line, options = {}) => lines.runOnce(runner, line, options),
+    createSession: (options = {}) => lines.sessionOn(runner, options),
+    options: { policy: sandbox === false ? policy : confineSelf(policy), timeoutMs },
+    enforcer: undefined,
+  };
 }
 
-async function inSandbox({
-  policy,
-  timeoutMs,
-  sandbox,
-  json,
-  sharesStdin,
-}: Wiring): Promise<Omit<Runner, "run">> {
+async function inSandbox({ policy, timeoutMs, sandbox, json, sharesStdin }: Wiring): Promise<Place> {
   const { createSandbox } = await import("../sandbox/index.js");
   const box = await createSandbox({ ...(typeof sandbox === "object" && sandbox), policy });
   // Failed writes reach `forward`.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
-  const session = box.createSession({
-    timeoutMs,
-    // The sandbox hands its descriptor over, so nothing is read ahead. A terminal stays outside.
-    stdin: sharesStdin && !process.stdin.isTTY ? stdin.stream() : undefined,
-    onOutput: json ? undefined : forward,
-  });
-  return { session, enforcer: "bubblewrap", [Symbol.asyncDispose]: () => box.close() };
+  return {
+    run: (line, options) => box.run(line, options),
+    createSession: (options) => box.createSession(options),
+    options: {
+      timeoutMs,
+      // The sandbox hands its descriptor over, so nothing is read ahead. A terminal stays outside.
+      stdin: sharesStdin && !process.getBuiltinModule("node:tty").isatty(0) ? stdin : undefined,
+      onOutput: json ? undefined : forward,
+    },
+    enforcer: box.enforcer,
+    close: () => box.close(),
+  };
 }
 
 const forward = (chunk: Uint8Array, stream: StreamName): Promise<void> =>

@@ -38,6 +38,8 @@ export interface Surroundings {
   confinement?: Confinement | undefined;
   /** Set for every command, such as the address of a proxy. */
   variables?: Readonly<Record<string, string>> | undefined;
+  /** Where programs keep temporary files of their own, while Landlock closes the usual folder to them. */
+  temporaryFolder?: string | undefined;
   passage?: Passage | undefined;
 }
 

@@ -13,6 +13,8 @@ import { UNDECODABLE } from "./paths/resolve.js";
 import type { Permissions } from "./permissions.js";
 
 const MAX_COLLECTED_BYTES = 128 << 20;
+/** Their output would change with TMPDIR, and they keep no temporary files of their own. */
+const SHOWS_TMPDIR = /(^|\/)(env|printenv|mktemp|jq|[gm]?awk)$/;
 
 export interface StartRequest extends Asked, Pick<Circumstances, "learned"> {
   /** In place of the policy's. The program that is found there is judged as the path that it is. */
@@ -42,7 +44,7 @@ export async function startCommand<Result>(
 ): Promise<Result> {
   const { argv, cwd, changes, stdin, learned, settle = refuseFirst } = request;
   const searchPath = request.searchPath ?? policy.searchPath;
-  const { passage } = policy.surroundings;
+  const { passage, temporaryFolder } = policy.surroundings;
   const lifted = new Set<string>();
   for (;;) {
     const chosen = request.searchPath && locate(argv[0]!, searchPath, cwd);
@@ -71,6 +73,9 @@ export async function startCommand<Result>(
         launch(channels) {
           if (!program) return Promise.reject(notFound(argv[0]!, searchPath));
           const command = { program, argv: guarded, cwd, env };
+          if (temporaryFolder && !SHOWS_TMPDIR.test(commands.at(-1)?.[0] ?? "")) {
+            command.env = { ...env, TMPDIR: temporaryFolder };
+          }
           return passage
             ? passage.launch(job, command, channels, { asked: request, lifted, commands })
             : launch(job, command, channels);

@@ -17,7 +17,7 @@ import { Bubblewrap } from "./host/bubblewrap.js";
 import type { Enforcer } from "./host/enforcer.js";
 import { Landlock } from "./host/landlock.js";
 import { Supervisor } from "./host/supervisor.js";
-import { suitsLandlock } from "./landlock/rules.js";
+import { whyNotLandlock } from "./landlock/rules.js";
 import { SANDBOX_OPTIONS, type SandboxOptions } from "./options.js";
 
 /** Starts a sandbox in which the kernel enforces the policy. If it cannot, it throws. */
@@ -31,7 +31,7 @@ export async function createSandbox(options: SandboxOptions = {}): Promise<Sandb
   } catch (error) {
     const failure = asSandboxError(error);
     const needsBubblewrap = rest.ports?.length || Object.values(rest.limits ?? {}).some(Boolean);
-    if (!(failure instanceof SandboxError) || needsBubblewrap || !suitsLandlock(policy)) throw failure;
+    if (!(failure instanceof SandboxError) || needsBubblewrap || whyNotLandlock(policy)) throw failure;
     return new Sandbox(policy, await started(new Landlock(policy, rest)));
   }
 }

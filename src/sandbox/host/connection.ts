@@ -133,12 +133,13 @@ export class Connection {
   end(reason: string): Promise<void> {
     if (this.#ending) return this.#ending;
     this.#ending = this.confined.end().then(() => {
+      // Not sooner, or the helper would take it that the host has gone.
+      this.#wire.close();
       for (const [id, pending] of [...this.#pending, ...this.#lingering]) {
         this.#remove(id);
         pending.fail(new SandboxError(reason));
       }
     });
-    this.#wire.close();
     for (const errand of this.#errands.values()) errand.abort();
     return this.#ending;
   }
@@ -165,6 +166,7 @@ export class Connection {
   #receive(message: unknown, body: Buffer, descriptors: readonly number[]): void {
     let unused = descriptors;
     try {
+      if (this.isOver) return;
       assertFromHelper(message);
       this.#silentMs = 0;
       if ("id" in message) return this.#deliver(message, body);

@@ -14,6 +14,8 @@ export type TaskOptions = Omit<LineOptions, "policy"> & Partial<SpawnOptions<Enc
 /** A mechanism of the kernel that holds a helper to the plan. It outlives each helper. */
 export interface Enforcer {
   readonly name: "bubblewrap" | "landlock";
+  /** Unset: the helper stays, since daemons and the private network would end with it. */
+  readonly endsWhenIdle?: boolean;
   /** The policy as the helper applies it, with what the sandbox adds to the roots. */
   readonly policy: Policy;
   readonly plan: Plan;

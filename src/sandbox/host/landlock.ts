@@ -1,78 +1,91 @@
 // Landlock as the enforcer. The helper is an ordinary child, which confines itself before it takes a task.
-import { readFileSync, rmSync } from "node:fs";
-
 import type { Subprocess } from "bun";
 
-import { GRACE_MS, signalGroup } from "../../core/group.js";
+import { GRACE_MS } from "../../core/group.js";
 import { start } from "../../core/launch.js";
 import { after } from "../../core/timers.js";
 import { Policy, statOf } from "../../policy/internal.js";
 import type { BunCommand } from "../helper-command.js";
-import { makeScratch, rulesetFor, settingsFilesFor } from "../landlock/rules.js";
+import { rulesetFor, settingsFilesFor } from "../landlock/rules.js";
+import { makeScratch, removeScratch } from "../landlock/scratch.js";
 import { type Plan, planFor, type PlanOptions } from "../plan.js";
 import type { Confined, Enforcer } from "./enforcer.js";
 
 export interface LandlockOptions extends Pick<PlanOptions, "readOnly"> {
-  /** Landlock only backs the check up. The check allows what it would unconfined, and so does a person's yes. */
+  /**
+   * Landlock only backs the check up. The check allows what it would unconfined, and so does a person's yes. The
+   * helper follows the host's variables and folders, and ends when it is idle.
+   */
   isBackstop?: boolean;
+  /** For an approved command: the policy whose plan is enforced, and the sandbox's scratch folder. */
+  wider?: { policy: Policy; scratch: string | undefined };
 }
 
 export class Landlock implements Enforcer {
   readonly name = "landlock";
+  readonly endsWhenIdle: boolean;
   readonly policy: Policy;
   plan: Plan;
   readonly widen: Enforcer["widen"];
-  readonly #walled: Policy;
   readonly #options: LandlockOptions;
+  /** A sandbox's outlives each helper. */
+  readonly #scratch: string | undefined;
+  #isUsed = false;
 
-  /** `walled` is the policy whose plan is enforced. */
-  constructor(policy: Policy, options: LandlockOptions, walled = policy) {
-    [this.#walled, this.#options] = [walled, options];
-    this.plan = planFor(walled, options);
-    const confinement = { readable: this.plan.files.readOnly, scratch: [], hasOwnLoopback: false };
-    this.policy = options.isBackstop
-      ? policy
-      : new Policy(policy.config, { ...policy.surroundings, confinement });
-    this.widen = options.isBackstop ? undefined : async (wider) => new Landlock(policy, options, wider);
+  constructor(policy: Policy, options: LandlockOptions) {
+    const { isBackstop = false, wider } = options;
+    this.#options = options;
+    this.endsWhenIdle = isBackstop;
+    this.policy = policy;
+    this.plan = planFor(wider?.policy ?? policy, options);
+    if (isBackstop) return;
+    const scratch = (this.#scratch = wider ? wider.scratch : makeScratch());
+    this.widen = async (next) => new Landlock(this.policy, { ...options, wider: { policy: next, scratch } });
+    if (wider) return;
+    this.policy = new Policy(policy.config, {
+      ...policy.surroundings,
+      confinement: {
+        readable: this.plan.files.readOnly,
+        scratch: scratch ? [scratch] : [],
+        hasOwnLoopback: false,
+      },
+      variables: scratch ? { TMPDIR: scratch } : {},
+    });
   }
 
   confine({ argv, env }: BunCommand, stdio: readonly (number | "pipe")[]): Confined {
-    const { policy, plan } = this;
+    const { policy } = this;
+    const { isBackstop } = this.#options;
+    if (isBackstop && this.#isUsed && policy.config.roots.every(statOf)) this.plan = planFor(policy);
+    this.#isUsed = true;
     const settings = settingsFilesFor(policy);
     // A rule holds for a file and not for its name, and git saves its config as a new file.
-    const watched = [...plan.files.workspace, ...settings];
+    const watched = [...this.plan.files.workspace, ...settings];
     const fingerprint = (): string =>
-      JSON.stringify(policy.environment()) + watched.map((path) => identityOf(path)).join();
+      (isBackstop ? JSON.stringify(policy.environment()) : "") + watched.map(identityOf).join();
     const first = fingerprint();
 
     const child = start({ program: argv[0]!, argv, cwd: "/", env }, stdio);
     child.unref();
-    const scratch = makeScratch();
-    const { config, surroundings } = policy;
+    const temporaryFolder = isBackstop ? makeScratch() : undefined;
     return {
       child,
       setup: {
-        config,
-        surroundings,
-        env: { ...policy.environment(), ...(scratch && { TMPDIR: scratch }) },
-        reach: this.#options.isBackstop ? "unconfined" : "landlock",
-        ruleset: rulesetFor(plan, settings, scratch),
+        config: policy.config,
+        surroundings: { ...policy.surroundings, temporaryFolder },
+        env: policy.environment(),
+        reach: isBackstop ? "unconfined" : "landlock",
+        ruleset: rulesetFor(this.plan, settings, temporaryFolder ?? this.#scratch),
       },
       guard: (_, options, run) => run(options),
-      isStale: () => {
-        if (fingerprint() === first) return false;
-        this.plan = planFor(this.#walled, this.#options);
-        return true;
-      },
-      async end() {
-        await endHelper(child);
-        // One that was killed has not removed it.
-        if (scratch) rmSync(scratch, { recursive: true, force: true });
-      },
+      isStale: () => fingerprint() !== first,
+      end: () => endHelper(child).then(() => removeScratch(temporaryFolder)),
     };
   }
 
-  async close(): Promise<void> {}
+  async close(): Promise<void> {
+    if (!this.#options.wider) removeScratch(this.#scratch);
+  }
 }
 
 /** A folder's time changes with its entries, which no rule depends on. */
@@ -81,16 +94,11 @@ function identityOf(path: string): string {
   return stats ? `${stats.ino} ${stats.isFile() ? stats.mtimeMs : stats.birthtimeMs}` : "";
 }
 
-/** Once its sockets are closed, a helper ends its commands and exits. One that does not is ended with them. */
+/** Its commands end with it, either way. A signal leaves the scratch folder, which it removes only if the host has gone. */
 async function endHelper(child: Subprocess): Promise<void> {
-  const timer = after(4 * GRACE_MS, () => {
-    const children = statOf(`/proc/${child.pid}/task/${child.pid}/children`)
-      ? readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, "utf8")
-      : "";
-    for (const leader of children.match(/\d+/g) ?? []) signalGroup(Number(leader), "SIGKILL");
-    child.kill("SIGKILL");
-  });
+  const timer = after(GRACE_MS, () => child.kill("SIGKILL"));
   child.ref();
+  child.kill();
   await child.exited;
   timer.close();
 }

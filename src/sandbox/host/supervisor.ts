@@ -80,9 +80,8 @@ export class Supervisor {
     return (this.#connection = new Connection(this.enforcer, this.#runErrand));
   }
 
-  /** Within bubblewrap, daemons and the private network would end with the helper, so there it stays. */
   #endWhenIdle(): void {
-    if (this.enforcer.name !== "landlock" || this.#closing) return;
+    if (!this.enforcer.endsWhenIdle || this.#closing) return;
     const end = (): void => void (this.#connection?.isIdle && this.#connection.end("It was idle"));
     this.#idleTimer = this.#idleTimer?.refresh() ?? after(IDLE_MS, end).unref();
   }

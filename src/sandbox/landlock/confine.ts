@@ -1,9 +1,10 @@
 // Landlock lets a process give up rights, for itself and all that it starts, with no privilege and nothing to install.
-import { fstatSync, rmSync } from "node:fs";
+import { fstatSync } from "node:fs";
 import { dirname } from "node:path";
 
 import { close, hasLibc } from "../../core/libc.js";
 import { AT_FDCWD, attempt, cString, demand, O_CLOEXEC } from "../kernel.js";
+import { removeScratch } from "./scratch.js";
 
 /** What stays allowed. A rule covers all that lies below its path, and one whose path is missing is left out. */
 export interface Ruleset {
@@ -67,7 +68,7 @@ export function confineTo({ readable, listable, writable, scratch }: Ruleset): v
   if (scratch) {
     allow(ruleset, scratch, WRITING & known);
     allow(ruleset, dirname(scratch), REMOVE_DIR);
-    process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+    process.on("exit", () => removeScratch(scratch));
   }
   enforce(ruleset);
 }

@@ -1,7 +1,5 @@
 // The plan as Landlock's rules. Landlock shows the host's own files, so commands must give the same answers as
 // unconfined ones: they also get the facts about the machine and the user's settings that they read by themselves.
-import { lstatSync, mkdirSync, mkdtempSync } from "node:fs";
-
 import {
   configFolder,
   expandHome,
@@ -29,12 +27,15 @@ const NAMES_A_FILE =
   /^(include(if\..*)?\.path|core\.(excludes|attributes)file|commit\.template|mailmap\.file|blame\.ignorerevsfile|diff\.orderfile)$/s;
 
 /** Landlock cannot hide a file or a network, so it can enforce only a policy whose check sees all that runs. */
-export function suitsLandlock(policy: Policy): boolean {
+export function whyNotLandlock(policy: Policy): string | undefined {
   const { capabilities, commands, programs } = policy.config;
-  const staysInCatalogue = !commands?.allow?.length && Object.keys(programs ?? {}).length === 0;
-  const isLocal = capabilities.every((capability) => ["read", "write", "env"].includes(capability));
+  const beyond = capabilities.find((capability) => !["read", "write", "env"].includes(capability));
+  if (beyond) return `the policy grants ${beyond}`;
+  if (commands?.allow?.length || Object.keys(programs ?? {}).length > 0) {
+    return "the policy allows programs that are not in the catalogue";
+  }
   // The first version forbids moving a file to another folder.
-  return staysInCatalogue && isLocal && landlockVersion() >= (policy.grants("write") ? 2 : 1);
+  return landlockVersion() >= (policy.grants("write") ? 2 : 1) ? undefined : "this system lacks Landlock";
 }
 
 export function rulesetFor(
@@ -73,19 +74,3 @@ export function settingsFilesFor(policy: Policy): string[] {
 
 const foldersAbove = (path: string): string[] =>
   path === "/" ? [] : [parentOf(path), ...foldersAbove(parentOf(path))];
-
-/**
- * A private TMPDIR for sort and git, unless there is no place for one. A confined process can remove it only with a
- * right on the folder above, so that folder holds nothing but others like it.
- */
-export function makeScratch(): string | undefined {
-  const usual = `${process.env["TMPDIR"] || "/tmp"}/safespawn-${process.getuid!()}`;
-  try {
-    mkdirSync(usual, { recursive: true, mode: 0o700 });
-    const stats = lstatSync(usual);
-    const isOwn = stats.isDirectory() && stats.uid === process.getuid!();
-    return mkdtempSync(`${isOwn ? usual : mkdtempSync(`${usual}-`)}/`);
-  } catch {
-    return undefined;
-  }
-}
