@@ -1,13 +1,13 @@
-// Programs that can run anything, in the one form in which they run nothing.
+// Toolchains, in the forms in which they run nothing. Under `exec` they are programs like any other.
 import { readFileSync } from "node:fs";
 
 import type { Entry, Review } from "../entry.js";
-import { joinSuffix, parentOf, statOf } from "../paths/resolve.js";
+import { joinSuffix, parentOf, statOf, walk } from "../paths/resolve.js";
 
 const TELLS_VERSION = new RegExp(
   `^(${[
     "(node|bun|npm|ruby|php) (-v|--version)",
-    "(python3?|python3\\.\\d+|pip3?|uv|deno|rustc|cargo) (-V|--version)",
+    "(python3?|python3\\.\\d+|pip3?|uvx?|deno|rustc|cargo) (-V|--version)",
     "(gcc|g\\+\\+|cc|c\\+\\+|clang|make|cmake|perl|bash|zsh|docker|sqlite3) --version",
     "(java|javac) --?version",
     "go version",
@@ -77,7 +77,29 @@ const syntaxCheck: Entry = {
   },
 };
 
+/** It reads each `.go` file below its operands, even through a link. */
+const gofmt: Entry = {
+  options: "l d e s r= w!write",
+  clusters: "none",
+  optionsEndAt: 1,
+  operands: "read...",
+  isCoveredByExec: true,
+  check(review) {
+    for (const word of review.operands) {
+      review.start.before(() => {
+        const folder = review.path("tree", word);
+        const below = folder === undefined ? [] : walk(folder).map(({ suffix }) => joinSuffix(word, suffix));
+        for (const path of [word, ...below.filter((path) => path.endsWith(".go"))]) {
+          review.path("read", path);
+          if (review.has("w")) review.path("write", path);
+        }
+      });
+    }
+  },
+};
+
 export function entryForForm(name: string, argv: readonly string[]): Entry | undefined {
+  if (name === "gofmt") return gofmt;
   if (argv.length === 2 && TELLS_VERSION.test(`${name} ${argv[1]}`)) return version;
   // A later `+n` would switch running back on.
   return /^(bash|sh|dash)$/.test(name) && argv[1] === "-n" && !/^[-+\0]/.test(argv[2] ?? "")

@@ -6,8 +6,8 @@ import { foldCase, isInside, parentOf, statOf } from "../paths/resolve.js";
 import type { Permissions } from "../permissions.js";
 import type { Judgement } from "./judgement.js";
 
-const READABLE_STREAM = /^\/dev\/(null|zero|u?random|stdin|stdout|stderr|fd\/\d+)$/;
-/** Opening /dev/stdin for writing would reopen whatever file it was redirected from. */
+// To open a stream by name opens its file again, so an input must not be written, nor an output read.
+const READABLE_STREAM = /^\/dev\/(null|zero|u?random|stdin|fd\/(?![12]$)\d+)$/;
 const WRITABLE_STREAM = /^\/dev\/(null|stdout|stderr|fd\/[12])$/;
 const ENVIRONMENT_FILE = /^\/proc\/(kcore|\d+\/(task\/\d+\/)?(environ|mem))$/;
 const ABOVE_ENVIRONMENT_FILE = /^\/(proc(\/\d+(\/task(\/\d+)?)?)?)?$/;
@@ -85,7 +85,9 @@ export class Access {
 
   path(role: Role, word: string): string | undefined {
     const writes = role === "write" || role === "remove";
-    const isStream = role === "write" ? WRITABLE_STREAM.test(word) : !writes && READABLE_STREAM.test(word);
+    const isStream =
+      (!writes && READABLE_STREAM.test(word)) ||
+      ((role === "write" || role === "stat") && WRITABLE_STREAM.test(word));
     if (role === "text" || isStream) return undefined;
 
     const path = this.resolve(word, role !== "remove");
