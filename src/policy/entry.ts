@@ -50,6 +50,8 @@ export interface ParsedCommand extends Reading {
 /** What a policy lets any command do. Paths given to it are resolved. */
 export interface Bounds {
   readonly config: { readonly roots: readonly string[]; readonly env?: readonly string[] | undefined };
+  /** `temporaryFolder` is set where the kernel closes the usual one. */
+  readonly surroundings: { readonly temporaryFolder?: string | undefined };
   readonly hidden: HiddenFiles;
   /** Undefined: any host. */
   readonly hosts: Hosts | undefined;

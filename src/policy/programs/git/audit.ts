@@ -40,7 +40,7 @@ export function reach(review: Review, path: string): boolean {
   if (path === UNREADABLE) {
     return review.needExec("path", "git", "would use a path from this repository that cannot be followed");
   }
-  if (!review.bounds.reaches(path)) {
+  if (!review.mayRead(path)) {
     return review.refuseOutside(path, path, "is used by this git repository, and lies");
   }
   return !review.bounds.hidden.has(path) || review.path("read", path) !== undefined;
@@ -69,7 +69,7 @@ export function checkConfigIsFixed(review: Review, repository: Repository, setti
 
 function checkLocation(review: Review, repository: Repository, settings: Settings): void {
   const { top, gitDir, commonDir } = repository;
-  if (review.bounds.reaches(gitDir) || !pointsBack(repository, settings)) {
+  if (review.mayRead(gitDir) || !pointsBack(repository, settings)) {
     reach(review, gitDir);
     reach(review, commonDir);
   }
@@ -118,7 +118,7 @@ function checkLink(review: Review, { commonDir }: Repository, link: string, writ
   const target = pathFrom("/", link);
   // Old versions of git make HEAD a link.
   if (basename(link) === "HEAD" && isInside(target, `${commonDir}/refs`)) return true;
-  if (!isInside(target, commonDir) && target !== UNREADABLE && !review.bounds.reaches(target)) {
+  if (!isInside(target, commonDir) && target !== UNREADABLE && !review.mayRead(target)) {
     return review.refuseOutside(link, target, "is a link that git would follow");
   }
   if (!isInside(target, commonDir) && !reach(review, target)) return false;

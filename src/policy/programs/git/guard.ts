@@ -69,7 +69,7 @@ export function guardGit(review: Review, traits: Traits): void {
 
 function enter(review: Review, { top }: Repository, isInDoubt: boolean): boolean {
   const { bounds, start } = review;
-  if (!bounds.reaches(top) && !review.refuseOutside(top, top, "is the top of the git work tree, and lies")) {
+  if (!review.mayRead(top) && !review.refuseOutside(top, top, "is the top of the git work tree, and lies")) {
     return false;
   }
   // A colon would split the list of ceilings.

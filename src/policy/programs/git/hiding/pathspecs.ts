@@ -30,7 +30,7 @@ export function checkNamed(visit: Visit, words: readonly string[], isLiteral = f
       // git stores a link as a link.
       const path = review.resolve(named, false) ?? named;
       if (!entryAt(path)) return [];
-      if (!bounds.reaches(path)) return review.refuseOutside(word, path) ? path : [];
+      if (!review.mayRead(path)) return review.refuseOutside(word, path) ? path : [];
       if (!bounds.hidden.has(path) || entryAt(path)?.isSymbolicLink()) return [];
       return review.path("read", review.resolve(word) === path ? word : path) ?? [];
     }),

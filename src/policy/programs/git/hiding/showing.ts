@@ -99,7 +99,8 @@ function inspectComparison({ review }: Visit): void {
       );
       return;
     }
-    const scratch = mkdtempSync(`${bounds.environment()["TMPDIR"] || "/tmp"}/safespawn-`);
+    const temporary = bounds.surroundings.temporaryFolder ?? (bounds.environment()["TMPDIR"] || "/tmp");
+    const scratch = mkdtempSync(`${temporary}/safespawn-`);
     start.after(() => rmSync(scratch, { recursive: true, force: true }));
     // Any unusual byte becomes a wildcard, so that no name needs quoting.
     const patterns = names.map((name) => `**/${name.replace(/[^\w./-]+/g, "*")}`);
