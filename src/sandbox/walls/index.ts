@@ -127,6 +127,7 @@ export class Walls {
         } finally {
           // What is left is counted first: whatever has ended by now has had its changes queued.
           const lingers = this.#confined.values().some((mayWrite) => mayWrite());
+          this.#activity.lingers ||= lingers;
           await settle(() => this.#activity.end(lingers));
         }
         const stream = merged ? "stdout" : "stderr";

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 
 import { definePolicy, type PolicyConfig, statOf } from "../../policy/internal.js";
 import type { Guard } from "./keeping/guards.js";
-import { type Brief, Workspace } from "./keeping/workspace.js";
+import { type Brief, type Polling, Workspace } from "./keeping/workspace.js";
 import { amongMountsOf, pin } from "./kernel.js";
 
 export interface Opening extends Brief {
@@ -21,7 +21,7 @@ export interface Request {
   inmates: number[];
 }
 
-export type Reply = { notices: string[]; isRestless: boolean } | { error: string };
+export type Reply = { notices: string[]; polling: Polling } | { error: string };
 
 /** The file, or the sandbox, went away or changed its kind meanwhile. The next sweep sees what is there. */
 const OVERTAKEN = ["ENOENT", "ENOTDIR", "EISDIR", "ELOOP", "ESRCH"];
@@ -99,7 +99,7 @@ async function serve(request: Request): Promise<Reply> {
     for (const [, guard] of due) done.add(guard);
     mounted.set(inmate, done);
   }
-  return { notices, isRestless: workspace.isRestless };
+  return { notices, polling: workspace.polling };
 }
 
 /** The host has closed the sandbox, or died. What ran last may have left something. */

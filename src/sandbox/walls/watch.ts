@@ -10,6 +10,7 @@ import { bunCommand, helperCommand } from "../helper-command.js";
 import type { Files } from "../plan.js";
 import { type Ground, trustedPath } from "./ground.js";
 import type { Opening, Reply, Request } from "./keeper.js";
+import type { Polling } from "./keeping/workspace.js";
 import { openInotify } from "./kernel.js";
 import { GROUND } from "./places.js";
 
@@ -20,15 +21,16 @@ const PATROL_MS = 100;
 export class Activity {
   /** Its first byte says so, for a keeper whose host has died. */
   file: number | undefined;
+  /** Whether processes were left by the last call. */
+  lingers = false;
   #calls = 0;
-  #lingers = false;
 
   constructor(ground: Ground) {
     this.file = openSync(ground.reach(`${GROUND}/busy`), "w+");
   }
 
   get isBusy(): boolean {
-    return this.#calls > 0 || this.#lingers;
+    return this.#calls > 0 || this.lingers;
   }
 
   get isBetweenCalls(): boolean {
@@ -43,7 +45,7 @@ export class Activity {
   /** `lingers` says that processes were left, when the call's changes had not yet been looked at. */
   end(lingers: boolean): void {
     this.#calls--;
-    this.#lingers = lingers;
+    this.lingers = lingers;
     if (!this.isBusy) this.#write(0);
   }
 
@@ -66,6 +68,7 @@ export class Watch {
   #opening: Opening | undefined;
   #patrol: Timer | undefined;
   #isDue = true;
+  #polling: Polling = "never";
   #sweeping: Promise<void> | undefined;
   #onReply: ((reply: Reply) => void) | undefined;
   #closing: Promise<void> | undefined;
@@ -101,9 +104,7 @@ export class Watch {
   async settle(next: () => void): Promise<void> {
     while (this.#sweeping) await this.#sweeping.catch(() => {});
     if (this.#closing) await this.#closing;
-    else if (this.#isDue || this.#inotify === undefined || isReady(this.#inotify, "read")) {
-      await this.#sweep();
-    }
+    else if (this.#mayHaveChanged) await this.#sweep();
     next();
     const isUnattended = this.#activity.isBusy && this.#activity.isBetweenCalls && !this.#closing;
     clearTimeout(this.#patrol);
@@ -124,6 +125,11 @@ export class Watch {
     })());
   }
 
+  get #mayHaveChanged(): boolean {
+    if (this.#isDue || this.#polling === "always" || this.#inotify === undefined) return true;
+    return (this.#polling === "if lingering" && this.#activity.lingers) || isReady(this.#inotify, "read");
+  }
+
   #sweep(): Promise<void> {
     const request: Request = { mayBeSandbox: this.#activity.isBusy, inmates: [...this.#inmates] };
     // What is there at the start is the user's.
@@ -137,8 +143,9 @@ export class Watch {
     }).then((reply) => {
       this.#sweeping = undefined;
       this.#keeper.unref();
-      this.#isDue ||= "error" in reply || reply.isRestless;
+      this.#isDue ||= "error" in reply;
       if ("error" in reply) throw new SandboxError(`The sandbox cannot guard the workspace: ${reply.error}`);
+      this.#polling = reply.polling;
       this.notices.push(...reply.notices);
     }));
   }

@@ -20,25 +20,27 @@ const kindOf = (path: string): string | undefined => FILES.find((file) => path.e
 const filesThrough = (link: string): string[] => FILES.filter((file) => dirname(file) === basename(link));
 
 /** The same for a file or folder of the same content. Undefined where that cannot be told. */
-function digestOf(path: string): string | undefined {
+function digestOf(path: string, beforeReading: (path: string) => void): string | undefined {
+  beforeReading(path);
   const isFolder = entryAt(path)?.isDirectory();
   const names = isFolder ? listFolder(path).map(({ name }) => name) : [];
   const parts = isFolder
-    ? names.sort().flatMap((name) => [name, digestOf(`${path}/${name}`)])
+    ? names.sort().flatMap((name) => [name, digestOf(`${path}/${name}`, beforeReading)])
     : [contentOf(path)];
   return parts.includes(undefined) ? undefined : CryptoHasher.hash("sha256", JSON.stringify(parts), "hex");
 }
 
 export class AgentFiles {
   readonly #guards: Guards;
+  readonly #watchFile: (path: string) => void;
   readonly #found = new Set<string>();
   /** The user's own, by kind and content. */
   readonly #originals = new Set<string>();
   /** What commands copied from those, as into a new worktree. A mount would keep them from removing it. */
   readonly #copies = new Set<string>();
 
-  constructor(guards: Guards) {
-    this.#guards = guards;
+  constructor(guards: Guards, watchFile: (path: string) => void) {
+    [this.#guards, this.#watchFile] = [guards, watchFile];
   }
 
   get hasOpenParts(): boolean {
@@ -61,7 +63,7 @@ export class AgentFiles {
     for (const path of paths) {
       const wasCopy = this.#copies.delete(path);
       if (!entryAt(path)) continue;
-      const digest = kindOf(path) && digestOf(path);
+      const digest = kindOf(path) && digestOf(path, this.#watchFile);
       const key = digest && `${kindOf(path)} ${digest}`;
       const isCopy = key && this.#originals.has(key);
       if (guards.wasReadOnly(path) || (!mayBeSandbox && !(wasCopy && isCopy))) {

@@ -16,18 +16,19 @@ const counts = (folder: string): boolean =>
   entryAt(folder)?.isDirectory() === true && (basename(folder) === ".git" || repository.isGitFolder(folder));
 
 export class Repositories {
-  /** Whether any of them has a part with no mount, which can change unannounced. */
+  /** Whether any of them has a part with no mount. */
   hasOpenParts = false;
   readonly #guards: Guards;
   readonly #searchPath: readonly string[];
+  readonly #watchFile: (path: string) => void;
   readonly #known = new Set<string>();
   readonly #candidates = new Set<string>();
   readonly #replacedConfigs = new Set<string>();
   /** The configs with no mount, each with the text that was found harmless. */
   readonly #cleared = new Map<string, string>();
 
-  constructor(guards: Guards, searchPath: readonly string[]) {
-    [this.#guards, this.#searchPath] = [guards, searchPath];
+  constructor(guards: Guards, searchPath: readonly string[], watchFile: (path: string) => void) {
+    [this.#guards, this.#searchPath, this.#watchFile] = [guards, searchPath, watchFile];
   }
 
   notice(path: string, name: string): void {
@@ -85,6 +86,7 @@ export class Repositories {
         continue;
       }
       this.hasOpenParts = true;
+      this.#watchFile(path);
       if (name === "commondir") this.#inspectCommonDir(gitDir);
       else if (name === "hooks") this.#inspectHooks(gitDir, mayBeSandbox);
       else await this.#inspectConfig(path, mayBeSandbox);

@@ -7,7 +7,9 @@ import { listFolder } from "../../../policy/internal.js";
 import { entryAt, kernel } from "../kernel.js";
 
 const [IN_MOVED, IN_CREATE, IN_DELETE, IN_Q_OVERFLOW, IN_IGNORED] = [0xc0, 0x100, 0x200, 0x4000, 0x8000];
-const [IN_MODIFY, IN_ONLYDIR, IN_DONT_FOLLOW] = [0x2, 0x1000000, 0x2000000];
+const [IN_MODIFY, IN_CLOSE_WRITE, IN_ONLYDIR, IN_DONT_FOLLOW] = [0x2, 0x8, 0x1000000, 0x2000000];
+/** Without it, a folder that was swapped in for a file would lose its own events. */
+const IN_MASK_ADD = 0x20000000;
 const FOLDER_EVENTS = IN_MOVED | IN_CREATE | IN_DELETE | IN_ONLYDIR | IN_DONT_FOLLOW;
 const EVENT_HEADER_BYTES = 16;
 /** File times come from a coarse clock, so a folder changed this lately may change again and keep its time. */
@@ -57,10 +59,10 @@ export class Tree {
     this.#walk(folders);
   }
 
-  /** Has the file visited again when it is written to. */
-  watchFile(path: string): void {
-    this.#watch(path, IN_MODIFY | IN_DONT_FOLLOW);
-  }
+  /** Has the file visited again when it is written to. A write through mapped memory shows only once that is closed. */
+  readonly watchFile = (path: string): void => {
+    if (entryAt(path)?.isFile()) this.#watch(path, IN_MODIFY | IN_CLOSE_WRITE | IN_DONT_FOLLOW | IN_MASK_ADD);
+  };
 
   #walk(folders: string[]): void {
     for (let folder; (folder = folders.pop()) !== undefined;) {

@@ -16,6 +16,12 @@ export interface Brief {
   inotify: number | undefined;
 }
 
+/**
+ * When something may change that inotify would not announce: always where there are too few watches, and while
+ * processes are left if one of them could have mapped a file that has no mount, such as a new repository's config.
+ */
+export type Polling = "always" | "if lingering" | "never";
+
 export class Workspace {
   readonly guards: Guards;
   readonly #tree: Tree;
@@ -28,11 +34,6 @@ export class Workspace {
     isHidden: (path: string) => boolean,
   ) {
     const guards = (this.guards = new Guards(workspace));
-    this.#repositories = new Repositories(guards, searchPath);
-    this.#agentFiles = new AgentFiles(guards);
-    this.#covers = new Covers(guards, isHidden, searchPath);
-    if (isWritable) for (const path of protect) guards.reserve(path);
-
     // Packages ship such files, and a mount on one would keep a package manager from removing it.
     const isPackaged = (path: string): boolean =>
       isWritable && path.includes("/node_modules/", guards.topOf(path)!.length);
@@ -48,11 +49,15 @@ export class Workspace {
     };
     const tops = workspace.filter((top) => !workspace.some((other) => other !== top && isInside(top, other)));
     this.#tree = new Tree(tops, inotify, visit);
+    this.#repositories = new Repositories(guards, searchPath, this.#tree.watchFile);
+    this.#agentFiles = new AgentFiles(guards, this.#tree.watchFile);
+    this.#covers = new Covers(guards, isHidden, searchPath);
+    if (isWritable) for (const path of protect) guards.reserve(path);
   }
 
-  /** Whether something may change that inotify would not announce, such as the text of a config with no mount. */
-  get isRestless(): boolean {
-    return this.#repositories.hasOpenParts || this.#agentFiles.hasOpenParts || this.#tree.needsPolling;
+  get polling(): Polling {
+    if (this.#tree.needsPolling) return "always";
+    return this.#repositories.hasOpenParts || this.#agentFiles.hasOpenParts ? "if lingering" : "never";
   }
 
   /** Takes in what has changed, which is the user's doing unless it `mayBeSandbox`. Gives what to report. */
