@@ -9,7 +9,7 @@ import type { Subprocess } from "bun";
 
 import type { Encoding, SpawnResult } from "../../core/types.js";
 import { type Confinement, homeFolder, isInside, type Policy, realPath } from "../../policy/internal.js";
-import { SandboxError } from "../errors.js";
+import { asSandboxError, SandboxError } from "../errors.js";
 import type { Plan } from "../plan.js";
 import { toolchainVariables } from "../toolchains.js";
 import { Enclosure, type Launch } from "./enclosure.js";
@@ -169,7 +169,7 @@ function variablesFor({ policy, plan }: Terms): Record<string, string> {
   const TMPDIR = plan.files.scratch.includes("/tmp") ? "/tmp" : "/dev/shm";
   const home = realPath(homeFolder()) ?? "/";
   const HOME = home === "/" ? TMPDIR : home;
-  const own = policy.reaches(home) ? {} : { XDG_CONFIG_HOME: `${HOME}/.config` };
+  const own: Record<string, string> = policy.reaches(home) ? {} : { XDG_CONFIG_HOME: `${HOME}/.config` };
   return {
     ...toolchainVariables(),
     ...limitVariables(plan.limits),
@@ -179,8 +179,3 @@ function variablesFor({ policy, plan }: Terms): Record<string, string> {
     GIT_CONFIG_SYSTEM: `${SHELF_INSIDE}/config`,
   };
 }
-
-const asSandboxError = (error: unknown): SandboxError =>
-  error instanceof SandboxError
-    ? error
-    : new SandboxError(`The sandbox could not start: ${(error as Error).message}`, { cause: error });

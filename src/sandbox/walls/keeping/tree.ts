@@ -4,7 +4,8 @@ import { basename, join } from "node:path";
 
 import { readInto } from "../../../core/libc.js";
 import { listFolder } from "../../../policy/internal.js";
-import { entryAt, kernel } from "../kernel.js";
+import { cString, demand } from "../../kernel.js";
+import { entryAt } from "../kernel.js";
 
 const [IN_MOVED, IN_CREATE, IN_DELETE, IN_Q_OVERFLOW, IN_IGNORED] = [0xc0, 0x100, 0x200, 0x4000, 0x8000];
 const [IN_MODIFY, IN_CLOSE_WRITE, IN_ONLYDIR, IN_DONT_FOLLOW] = [0x2, 0x8, 0x1000000, 0x2000000];
@@ -81,7 +82,7 @@ export class Tree {
 
   #watch(path: string, events: number): void {
     try {
-      this.#watched.set(kernel("inotify_add_watch", this.#inotify ?? -1, path, events), path);
+      this.#watched.set(demand("inotify_add_watch", this.#inotify ?? -1, cString(path), events), path);
       this.#polled.delete(path);
     } catch (error) {
       if (!["ENOSPC", "EBADF"].includes((error as ErrnoException).code!)) return;
