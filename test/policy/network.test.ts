@@ -92,6 +92,14 @@ describe("a hidden file is not sent", () => {
   });
 });
 
+test("rsync needs the network only for another host", () => {
+  const verdict = (line) => tree().verdict(line, { capabilities: ["read", "write"] });
+  expect(lines("rsync a.txt copy ;; rsync a.txt ./a:b").map(verdict)).toEqual(["allowed", "allowed"]);
+  for (const place of ["h:", "h::m", "rsync://h/m", "[::1]:a", "me@h:/a"]) {
+    expect([`rsync a.txt ${place}`, `rsync ${place}`].map(verdict)).not.toContain("allowed");
+  }
+});
+
 testWith("rsync")("rsync sends a tree without its hidden files, and says so", async () => {
   const { root, run } = tree({
     "app/.env": "KEY=1",

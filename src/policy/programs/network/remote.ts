@@ -41,7 +41,7 @@ const isRemote = (path: string): boolean => /^[\w.@-]+:/.test(path);
 
 function checkTransfer(review: Review, isRecursive: boolean, ports: readonly string[]): void {
   const { operands } = review;
-  needNetwork(review);
+  if (operands.some((operand) => /^[^/]*:/.test(operand))) needNetwork(review);
   for (const operand of certainOperands(review)) {
     const [, login, isDaemon] = REMOTE_PATH.exec(operand) ?? [];
     const isForRsync = isDaemon || login?.startsWith("rsync:");
