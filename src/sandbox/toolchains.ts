@@ -18,9 +18,11 @@ const SYSTEM_SETTINGS = under(
     ssl/openssl.cnf ca-certificates pki/ca-trust pki/java pki/tls/certs pki/tls/cert.pem crypto-policies gnutls
     maven/m2.conf maven/logging`),
 );
-/** The folders of /etc in which a language keeps its own start-up files, often under a version's number. */
-const LANGUAGE_SETTINGS =
-  /^(java|python|pypy|perl|php|R$|mono$|dotnet$|julia$|erlang$|clang$|ImageMagick|ld-musl)/;
+/** What the machine has: its processors, packages and fonts. */
+const SYSTEM_FACTS = words("/sys/devices/system/cpu /var/lib/dpkg /var/lib/rpm /var/cache/fontconfig");
+/** The folders of /etc in which a language or a browser keeps its own start-up files, often under a version's number. */
+const START_UP_FILES =
+  /^(java|python|pypy|perl|php|R$|mono$|dotnet$|julia$|erlang$|clang$|ImageMagick|chromium\.d$|ld-musl)/;
 
 /** What a `bin` needs beside it. */
 const PARTS = words("lib lib64 libexec include share pyvenv.cfg");
@@ -42,8 +44,8 @@ const VARIABLES =
   SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO`);
 
 export function systemPaths(): string[] {
-  const languages = listFolder("/etc").flatMap(({ name }) => (LANGUAGE_SETTINGS.test(name) ? name : []));
-  return [...SYSTEM_FOLDERS, ...SYSTEM_SETTINGS, ...under("/etc", languages), "/sys/devices/system/cpu"];
+  const startUp = listFolder("/etc").flatMap(({ name }) => (START_UP_FILES.test(name) ? name : []));
+  return [...SYSTEM_FOLDERS, ...SYSTEM_SETTINGS, ...under("/etc", startUp), ...SYSTEM_FACTS];
 }
 
 export function toolchainVariables(): Record<string, string> {

@@ -174,6 +174,8 @@ function variablesFor({ policy, plan }: Terms): Record<string, string> {
     ...toolchainVariables(),
     ...limitVariables(plan.limits),
     ...own,
+    // Only one user exists inside, and root's tar would fail to give files to the owners that an archive names.
+    ...(process.getuid!() === 0 && { TAR_OPTIONS: "--no-same-owner" }),
     TMPDIR,
     HOME,
     GIT_CONFIG_SYSTEM: `${SHELF_INSIDE}/config`,

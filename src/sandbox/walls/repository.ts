@@ -29,6 +29,11 @@ export function isGitFolder(folder: string): boolean {
   return has("HEAD") && (has("commondir") || (has("objects") && has("refs")));
 }
 
+export function repositoryTopOf(path: string): string | undefined {
+  const folder = dirname(path);
+  return entryAt(`${folder}/.git`) ? folder : folder === "/" ? undefined : repositoryTopOf(folder);
+}
+
 /** Undefined for anything but a plain file of a sensible size, with no second name to be changed by. */
 export function contentOf(path: string): Buffer | undefined {
   const entry = entryAt(path);

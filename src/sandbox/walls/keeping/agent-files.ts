@@ -76,6 +76,7 @@ export class AgentFiles {
 
   #adopt(path: string): void {
     this.#guards.add(path);
+    this.#guards.ignore(path);
     if (this.#guards.reserved.has(path)) this.#guards.pinFoldersAbove(path);
     if (!entryAt(path)?.isSymbolicLink()) return;
     const ends = kindOf(path) ? [path] : filesThrough(path).map((file) => `${dirname(path)}/${file}`);

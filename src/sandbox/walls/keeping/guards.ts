@@ -1,10 +1,12 @@
 // The mounts that every sandbox must have in the workspace, and the remedy for a file that came where none could be.
-import { writeFileSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { appendFileSync, writeFileSync } from "node:fs";
+import { basename, dirname, relative } from "node:path";
 
 import { isInside, realPath } from "../../../policy/internal.js";
 import { routeOf } from "../../links.js";
 import { entryAt, type Pin, renameAnew, withFixedFolder } from "../kernel.js";
+import { SHELF } from "../places.js";
+import { repositoryTopOf } from "../repository.js";
 
 const SET_ASIDE = ".disarmed";
 
@@ -26,6 +28,7 @@ export class Guards {
   /** Paths that are protected whether or not they exist. */
   readonly reserved = new Set<string>();
   readonly #readOnlyIds = new Set<string>();
+  readonly #ignored = new Set<string>();
 
   constructor(workspace: readonly string[]) {
     this.workspace = workspace;
@@ -50,6 +53,19 @@ export class Guards {
     if (!this.isOurs(path) || !entryAt(path) || (this.byPath.get(path)?.cover && !pin.cover)) return;
     this.byPath.set(path, { ...pin, folderId: idOf(dirname(path)) });
     if (pin.isReadOnly) this.#readOnlyIds.add(basename(path) + idOf(path));
+  }
+
+  /** Has git inside pass over a file that it does not track. `git stash -u` would stop halfway at one with a mount. */
+  ignore(path: string): void {
+    const top = repositoryTopOf(path);
+    const steps = relative(top ?? this.topOf(path) ?? "/", path).split("/");
+    // Where there is no repository yet, a command may start one in any folder above.
+    for (const start of top ? [0] : steps.keys()) {
+      const name = steps.slice(start).join("/");
+      if (this.#ignored.has(name)) continue;
+      this.#ignored.add(name);
+      appendFileSync(`${SHELF}/ignore`, `\n/${name.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}`);
+    }
   }
 
   /** Only the host can replace a guarded file, and the mount is lost when it does. */
@@ -78,7 +94,9 @@ export class Guards {
     for (const step of steps.filter((each) => this.isOurs(each) && !this.reserved.has(each))) {
       this.reserved.add(step);
       this.add(step);
-      if (this.has(step)) this.pinFoldersAbove(step);
+      if (!this.has(step)) continue;
+      this.ignore(step);
+      this.pinFoldersAbove(step);
     }
   }
 

@@ -1,13 +1,13 @@
 // Covers hidden files. A cover is empty, and git is told to ignore the file. But git would take an empty cover on a
 // file that it tracks for an edit, and commit it, so such a cover holds what git has already.
-import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, relative } from "node:path";
 
 import { realPath } from "../../../policy/internal.js";
 import { askGit } from "../git.js";
 import { entryAt } from "../kernel.js";
 import { SHELF, SHELF_INSIDE } from "../places.js";
-import { contentOf } from "../repository.js";
+import { contentOf, repositoryTopOf } from "../repository.js";
 import type { Guards } from "./guards.js";
 
 /** Past this many, git lists all its files, since an argv has a limit. */
@@ -42,8 +42,6 @@ export class Covers {
     const paths = [...this.#found];
     for (const [top, group] of Map.groupBy(paths, repositoryTopOf)) {
       const names = group.map((path) => relative(top ?? "/", path));
-      const patterns = names.map((name) => `\n/${name.replace(/[\\*?[ ]/g, "\\$&").replaceAll("\n", "?")}`);
-      appendFileSync(`${SHELF}/ignore`, patterns.join(""));
       const tracked = top === undefined ? [] : await trackedFiles(top, names, this.#searchPath);
       const byHolder = Map.groupBy(tracked, ({ path }) => this.#holderOf(path));
       for (const path of group) this.#cover(path, byHolder.get(path) ?? [], mayBeSandbox);
@@ -63,6 +61,7 @@ export class Covers {
 
   #cover(path: string, tracked: readonly Tracked[], mayBeSandbox: boolean): void {
     const guards = this.#guards;
+    guards.ignore(path);
     // With no cover git sees the times that it knows, and a clone can be removed by the command that made it.
     if (!guards.byPath.get(path)?.cover && contentOf(path)?.equals(tracked[0]?.content ?? Buffer.of())) {
       this.bare.add(path);
@@ -81,11 +80,6 @@ export class Covers {
     // Hidden for the folder that it is in, it would come into view if that were renamed.
     if (!this.#isHidden(`${guards.topOf(path)}/${basename(path)}`)) guards.pinFoldersAbove(path);
   }
-}
-
-function repositoryTopOf(path: string): string | undefined {
-  const folder = dirname(path);
-  return entryAt(`${folder}/.git`) ? folder : folder === "/" ? undefined : repositoryTopOf(folder);
 }
 
 async function trackedFiles(cwd: string, names: string[], searchPath: readonly string[]): Promise<Tracked[]> {
