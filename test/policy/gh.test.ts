@@ -51,6 +51,13 @@ describe("verdicts", () => {
     expect(await under(line.replace("HOST", "bad.test"), "api.github.com")).toBe("capability");
   });
 
+  test("exec is enough for a form that reads, as it is for one that writes", () => {
+    const policy = definePolicy({ capabilities: ["exec"] });
+    for (const line of ["gh pr view", "gh api x", "gh pr create"]) {
+      expect(policy.check(line.split(" "))).toEqual({ allowed: true });
+    }
+  });
+
   test("with no host named, it is GitHub", async () => {
     expect(await under("gh pr view feature/a/b", "api.github.com")).toBe("allowed");
     expect(await under("gh pr view feature/a/b", "other.test")).toBe("capability");

@@ -13,6 +13,7 @@ const PROJECT = `owner= format= ${FORMAT}`;
 
 const reader = (options: string, more?: Entry): Entry => ({
   needs: "network-out",
+  isCoveredByExec: true,
   options,
   operands: "text...",
   ...more,
