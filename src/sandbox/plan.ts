@@ -39,6 +39,8 @@ export interface Files {
   isWritable: boolean;
   /** The system, toolchains, this package and the `readOnly` option. */
   readOnly: string[];
+  /** Those of the option alone, in which hidden files are looked for. */
+  lent: string[];
   /** Private, writable folders that stand in for the host's: /tmp and HOME, unless they lie in a root. */
   scratch: string[];
   /** The links through which those places were named, each with its text. */
@@ -79,6 +81,7 @@ function filesFor(policy: Policy, readOnly: readonly string[]): Files {
     workspace: [...new Set([...roots, ...roots.flatMap((root) => gitDataOf(root, policy))])],
     isWritable: policy.grants("write"),
     readOnly: [...new Set(shown.map(({ end }) => end))],
+    lent: asked.flatMap((path) => realPath(path) ?? []),
     scratch: [...new Set(scratch.map((path) => realPath(path) ?? "/"))].filter(
       (path) => path !== "/" && !policy.reaches(path),
     ),

@@ -32,6 +32,18 @@ it("the env capability shows them", async () => {
   expect((await sh("cat .env")).stdout).toBe(SECRET);
 });
 
+it("they are hidden in a readOnly folder too, unless they are what it names", async () => {
+  const lent = scratch({
+    "a/.env": SECRET,
+    "a/.ssh/id": SECRET,
+    "a/open": "open\n",
+    ".aws/config": "named\n",
+  });
+  const { sh } = await open(scratch(), { readOnly: [`${lent}/a`, `${lent}/.aws`] });
+  const result = await sh(`cd ${lent}; find a .aws -type f -exec cat {} +`);
+  expect(result).toMatchObject({ exitCode: 0, stdout: "open\nnamed\n" });
+});
+
 it("a write, a removal or a rename fails aloud, and loses nothing", async () => {
   const root = scratch({ ".env": SECRET, ".docker/config.json": SECRET, other: "" });
   const before = snapshot(root);

@@ -84,8 +84,7 @@ function watchFolders(): void {
 async function serve(request: Request): Promise<Reply> {
   if (request.opening) {
     opening = request.opening;
-    const { hidden } = definePolicy(opening.config);
-    workspace = new Workspace(opening, (path) => hidden.has(path));
+    workspace = new Workspace(opening, definePolicy(opening.config).hidden);
   }
   inmates = request.inmates;
   const notices = await workspace.sweep(request.mayBeSandbox);

@@ -74,11 +74,19 @@ export class Watch {
   #closing: Promise<void> | undefined;
 
   constructor(policy: Policy, files: Files, ground: Ground, activity: Activity) {
-    const { workspace, isWritable, protect } = files;
+    const { workspace, isWritable, lent, protect } = files;
     const stdio = ["ignore", "ignore", "ignore", activity.file!, this.#inotify ?? "ignore"] as const;
     const descriptors = { busyFile: 3, inotify: this.#inotify === undefined ? undefined : 4 };
     const searchPath = trustedPath(policy);
-    this.#opening = { config: policy.config, workspace, isWritable, protect, searchPath, ...descriptors };
+    this.#opening = {
+      config: policy.config,
+      workspace,
+      isWritable,
+      lent,
+      protect,
+      searchPath,
+      ...descriptors,
+    };
     this.#activity = activity;
 
     const { argv, env } = keeperCommand(ground);

@@ -50,15 +50,16 @@ export class Guards {
   }
 
   add(path: string, pin: Pin = { isReadOnly: true }): void {
-    if (!this.isOurs(path) || !entryAt(path) || (this.byPath.get(path)?.cover && !pin.cover)) return;
+    if (!entryAt(path) || (!pin.cover && (!this.isOurs(path) || this.byPath.get(path)?.cover))) return;
     this.byPath.set(path, { ...pin, folderId: idOf(dirname(path)) });
     if (pin.isReadOnly) this.#readOnlyIds.add(basename(path) + idOf(path));
   }
 
   /** Has git inside pass over a file that it does not track. `git stash -u` would stop halfway at one with a mount. */
   ignore(path: string): void {
+    if (!this.isOurs(path)) return;
     const top = repositoryTopOf(path);
-    const steps = relative(top ?? this.topOf(path) ?? "/", path).split("/");
+    const steps = relative(top ?? this.topOf(path)!, path).split("/");
     // Where there is no repository yet, a command may start one in any folder above.
     for (const start of top ? [0] : steps.keys()) {
       const name = steps.slice(start).join("/");

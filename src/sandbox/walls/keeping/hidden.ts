@@ -78,7 +78,7 @@ export class Covers {
     }
     guards.add(path, { isReadOnly: true, cover: `${SHELF_INSIDE}/${name}` });
     // Hidden for the folder that it is in, it would come into view if that were renamed.
-    if (!this.#isHidden(`${guards.topOf(path)}/${basename(path)}`)) guards.pinFoldersAbove(path);
+    if (!this.#isHidden(`${guards.topOf(path) ?? ""}/${basename(path)}`)) guards.pinFoldersAbove(path);
   }
 }
 

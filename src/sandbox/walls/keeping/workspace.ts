@@ -1,5 +1,6 @@
 // Follows the changes in the workspace, and hands each to the part that guards such files.
-import { isInside } from "../../../policy/internal.js";
+import { isInside, type Policy } from "../../../policy/internal.js";
+import { entryAt } from "../kernel.js";
 import { AgentFiles } from "./agent-files.js";
 import { Guards } from "./guards.js";
 import { Covers } from "./hidden.js";
@@ -9,6 +10,8 @@ import { Tree, type Visitor } from "./tree.js";
 export interface Brief {
   workspace: readonly string[];
   isWritable: boolean;
+  /** Read-only folders, which may be vast and so are searched only once. */
+  lent: readonly string[];
   /** Single files to protect, whether or not they exist. */
   protect: readonly string[];
   /** Where to find git. */
@@ -30,13 +33,14 @@ export class Workspace {
   readonly #covers: Covers;
 
   constructor(
-    { workspace, isWritable, protect, searchPath, inotify }: Brief,
-    isHidden: (path: string) => boolean,
+    { workspace, isWritable, lent, protect, searchPath, inotify }: Brief,
+    hidden: Policy["hidden"],
   ) {
+    const isHidden = (path: string): boolean => hidden.has(path);
     const guards = (this.guards = new Guards(workspace));
     // Packages ship such files, and a mount on one would keep a package manager from removing it.
     const isPackaged = (path: string): boolean =>
-      isWritable && path.includes("/node_modules/", guards.topOf(path)!.length);
+      isWritable && path.includes("/node_modules/", guards.topOf(path)?.length);
     const visit: Visitor = (path, name, entry) => {
       guards.renew(path);
       if (isWritable) this.#repositories.notice(path, name);
@@ -53,6 +57,12 @@ export class Workspace {
     this.#agentFiles = new AgentFiles(guards, this.#tree.watchFile);
     this.#covers = new Covers(guards, isHidden, searchPath);
     if (isWritable) for (const path of protect) guards.reserve(path);
+    // A hidden folder that is lent by name is meant to be seen.
+    for (const folder of lent.filter((path) => !isHidden(path))) {
+      for (const path of hidden.below(folder)) {
+        this.#covers.notice(path, entryAt(path)?.isSymbolicLink() ?? false);
+      }
+    }
   }
 
   get polling(): Polling {
