@@ -22,5 +22,6 @@ export * from "./paths/resolve.js";
 export type { Confinement, Surroundings } from "./permissions.js";
 export { definePolicy, POLICY, Policy } from "./policy.js";
 export * from "./programs/git/index.js";
+export type { Repository } from "./programs/git/repository/location.js";
 export { type SpawnExtras, spawnJudged } from "./spawn.js";
 export { type Admitted, collect, locate, startCommand, type StartRequest } from "./start.js";

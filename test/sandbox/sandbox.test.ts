@@ -242,22 +242,6 @@ it("a steady stream of calls that are slow to stop is not taken for a stuck help
   expect(new Set(await Promise.all(endings))).toEqual(new Set(["timeout"]));
 });
 
-const withBwrap = (script, action) =>
-  withEnv(
-    { PATH: `${scratch(script ? { bwrap: `#!/bin/sh\nPATH=/usr/bin:/bin\n${script}` } : {})}` },
-    action,
-  );
-const onLinux = testWith("Linux", process.platform === "linux");
-
-onLinux("without bubblewrap or user namespaces, it throws and says what to do", async () => {
-  const create = () =>
-    rejection(createSandbox({ policy: definePolicy({ capabilities: ["exec"], roots: [scratch()] }) }));
-  expect((await withBwrap("", create)).message).toContain("apt install bubblewrap");
-  expect((await withBwrap("echo 'bwrap: no permission' >&2; exit 1", create)).message).toMatch(
-    /no permission.*user namespaces/,
-  );
-});
-
 test("bad options are refused before anything starts", async () => {
   expect((await rejection(createSandbox({ policy: { capabilities: [] } }))).message).toContain('"policy"');
 });

@@ -1,21 +1,21 @@
 // A repository's config is read-only inside, since it can name programs for the user's own git to run. So a git
 // command that may change it works on a copy, and the host saves the changes if all of them are harmless.
-import {
-  accessSync,
-  constants,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { accessSync, constants, mkdirSync } from "node:fs";
 import { basename, resolve } from "node:path";
 
 import type { Job } from "../../core/job.js";
 import { type Channel, type Command, type Exit, launch } from "../../core/launch.js";
 import type { Encoding } from "../../core/types.js";
-import { readCommand, realPath, repositoriesAbove } from "../../policy/internal.js";
+import {
+  PolicyError,
+  readCommand,
+  realPath,
+  refusal,
+  repositoriesAbove,
+  type Repository,
+  settingsOf,
+} from "../../policy/internal.js";
+import { StandIn } from "./git-stand-in.js";
 import type { Host } from "./host.js";
 
 /** The subcommands that may write the config, each with a test of its arguments joined by spaces. */
@@ -28,13 +28,13 @@ const WRITERS: Readonly<Record<string, RegExp>> = {
   pull: /--set-upstream/,
   push: /^/,
   remote: /./,
-  submodule: /\b(add|init|deinit|sync|absorbgitdirs)\b/,
+  submodule: /\b(add|init|update|deinit|sync|set-url|absorbgitdirs)\b/,
   worktree: /^add\b/,
   "sparse-checkout": /./,
 };
 
-/** Git makes these when it first needs them, which would be among the links. */
-const LATE_ENTRIES = ["packed-refs", "shallow"];
+/** These write a submodule's config by its path, for which nothing can stand in. */
+const WRITES_SUBMODULE_CONFIG = /\b(update|deinit|sync|set-url)\b/;
 
 /** `gitArgv` is the git command, which `command` is or wraps. */
 export async function launchGit(
@@ -44,55 +44,59 @@ export async function launchGit(
   gitArgv: readonly string[],
   host: Host,
 ): Promise<Exit> {
-  const gitDir = pinnedGitDir(gitArgv, command);
-  if (gitDir === undefined) return launch(job, command, channels);
+  const writer = configWriter(gitArgv, command);
+  if (!writer) return launch(job, command, channels);
+  const { repository, subcommand, args } = writer;
+  const gitDir = repository.commonDir;
+  if (subcommand === "submodule" && WRITES_SUBMODULE_CONFIG.test(args)) refusePinnedSubmodules(repository);
+  if (subcommand === "worktree") mkdirSync(`${gitDir}/worktrees`, { recursive: true });
 
-  const standIn = mkdtempSync(`${process.env["TMPDIR"]}/git-`);
-  try {
-    // Latin-1 keeps every byte as it is.
-    const before = readFileSync(`${gitDir}/config`, "latin1");
-    writeFileSync(`${standIn}/config`, before, "latin1");
-    for (const name of new Set([...readdirSync(gitDir), ...LATE_ENTRIES])) {
-      if (name !== "config") symlinkSync(`${gitDir}/${name}`, `${standIn}/${name}`);
-    }
-    const exit = await launch(
-      job,
-      { ...command, env: { ...command.env, GIT_COMMON_DIR: standIn } },
-      channels,
-    );
-    const after = readFileSync(`${standIn}/config`, "latin1");
-    if (after === before) return exit;
+  using standIn = new StandIn(repository, subcommand !== "config");
+  const env = { ...command.env, GIT_COMMON_DIR: standIn.folder };
+  const exit = await launch(job, { ...command, env }, channels);
+  if (subcommand === "worktree") standIn.redirectWorktrees();
+  const { configBefore: before, config: after } = standIn;
+  if (after === before) return exit;
 
-    const { value: problem } = await host.ask<string | undefined>({
-      type: "saveGitConfig",
-      gitDir,
-      before,
-      after,
-    });
-    if (problem === undefined) return exit;
-    await complain(channels[2], `safespawn: ${gitDir}/config was left as it was: ${problem}\n`);
-    return { ...exit, exitCode: exit.exitCode || 1 };
-  } finally {
-    rmSync(standIn, { recursive: true, force: true });
-  }
+  const { value: problem } = await host.ask<string | undefined>({
+    type: "saveGitConfig",
+    gitDir,
+    before,
+    after,
+  });
+  if (problem === undefined) return exit;
+  await complain(channels[2], `safespawn: ${gitDir}/config was left as it was: ${problem}\n`);
+  return { ...exit, exitCode: exit.exitCode || 1 };
 }
 
-/** The folder whose config this command may write, if only that file is read-only there. */
-function pinnedGitDir(argv: readonly string[], { cwd = "/", env }: Command): string | undefined {
+/** Undefined unless this command may write a config that is read-only in a writable repository. */
+function configWriter(argv: readonly string[], { cwd = "/", env }: Command) {
   if (basename(argv[0]!) !== "git" || env["GIT_DIR"] || env["GIT_COMMON_DIR"]) return undefined;
   const { words, options } = readCommand("git", argv);
-  const at = argv.indexOf(words[1]!, 1);
+  const subcommand = words[1] ?? "";
+  const at = argv.indexOf(subcommand, 1);
+  const args = argv.slice(at + 1).join(" ");
   const own = options.filter(({ index }) => index < at);
-  const mayWrite =
-    Object.hasOwn(WRITERS, words[1] ?? "") && WRITERS[words[1]!]!.test(argv.slice(at + 1).join(" "));
+  const mayWrite = Object.hasOwn(WRITERS, subcommand) && WRITERS[subcommand]!.test(args);
   if (!mayWrite || own.some(({ spelling }) => spelling === "--git-dir")) return undefined;
 
   const moves = own.flatMap(({ spelling, value }) => (spelling === "-C" && value ? value : []));
-  const gitDir = repositoriesAbove(realPath(resolve(cwd, ...moves)) ?? "/")[0]?.commonDir;
-  return gitDir && !failureToWrite(gitDir) && failureToWrite(`${gitDir}/config`) === "EROFS"
-    ? gitDir
-    : undefined;
+  const [repository] = repositoriesAbove(realPath(resolve(cwd, ...moves)) ?? "/");
+  return repository && hasPinnedConfig(repository.commonDir) ? { repository, subcommand, args } : undefined;
 }
+
+function refusePinnedSubmodules(repository: Repository): void {
+  const names = settingsOf(repository)?.flatMap(
+    ({ name }) => /^submodule\.(.+)\.url$/s.exec(name)?.[1] ?? [],
+  );
+  const pinned = names?.find((name) => hasPinnedConfig(`${repository.gitDir}/modules/${name}`));
+  if (pinned === undefined) return;
+  const predicate = `would rewrite the config of the submodule ${JSON.stringify(pinned)}, which is read-only in the sandbox; use git -C on the submodule, or run this outside`;
+  throw new PolicyError(refusal("command", "git submodule", predicate));
+}
+
+const hasPinnedConfig = (gitDir: string): boolean =>
+  !failureToWrite(gitDir) && failureToWrite(`${gitDir}/config`) === "EROFS";
 
 function failureToWrite(path: string): string | undefined {
   try {
