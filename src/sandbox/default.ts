@@ -23,7 +23,7 @@ export function whyCheckAlone(policy: Policy): string | undefined {
  */
 export function confineSelf(policy: Policy): Policy {
   if (whyCheckAlone(policy)) return policy;
-  const scratch = makeScratch();
+  const scratch = makeScratch(policy);
   const rules = rulesetFor(planFor(policy), settingsFilesFor(policy), scratch);
   // Commands may open the streams that they were given again, by names such as /dev/stdout.
   const streams = (...fds: number[]): string[] =>

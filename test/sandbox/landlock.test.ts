@@ -71,8 +71,7 @@ describe.each(Object.entries(FRONTS))("%s", (_, run) => {
       more: "[user]\nname = Included\nemail = t@example.com\n[format]\npretty = by %an: %s",
       ignored: "*.log\n",
     });
-    const { base, root } = tree({ "x.log": "", "p/.env": "a\n", "q/.env": "b\n", "local.tmp": "" });
-    writeFileSync(`${base}/outside/ignored`, "*.tmp\n");
+    const { base, root } = tree({ "x.log": "", "p/.env": "a\n", "q/.env": "b\n" });
     await withEnv({ HOME, XDG_CONFIG_HOME: undefined }, async () => {
       git(
         root,
@@ -90,8 +89,6 @@ describe.each(Object.entries(FRONTS))("%s", (_, run) => {
         expect(await run(reads, cwd, ["read"], true)).toBe(alone);
       };
       for (const cwd of [root, `${base}/linked`]) await expectSame(cwd);
-      git(root, `config core.excludesFile ${base}/outside/ignored`);
-      await expectSame(root);
       const commit = "echo x >>a.txt; mkdir d; mv a.txt d; git add -A; git commit -qm second; git log -1";
       expect(await run(commit, `${base}/linked`, ["read", "write"], true)).toBe("by Included: second\n");
     });

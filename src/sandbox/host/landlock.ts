@@ -39,7 +39,7 @@ export class Landlock implements Enforcer {
     this.policy = policy;
     this.plan = planFor(wider?.policy ?? policy, options);
     if (isBackstop) return;
-    const scratch = (this.#scratch = wider ? wider.scratch : makeScratch());
+    const scratch = (this.#scratch = wider ? wider.scratch : makeScratch(policy));
     this.widen = async (next) => new Landlock(this.policy, { ...options, wider: { policy: next, scratch } });
     if (wider) return;
     this.policy = new Policy(policy.config, {
@@ -67,7 +67,7 @@ export class Landlock implements Enforcer {
 
     const child = start({ program: argv[0]!, argv, cwd: "/", env }, stdio);
     child.unref();
-    const temporaryFolder = isBackstop ? makeScratch() : undefined;
+    const temporaryFolder = isBackstop ? makeScratch(policy) : undefined;
     return {
       child,
       setup: {

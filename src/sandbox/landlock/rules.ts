@@ -1,11 +1,15 @@
 // The plan as Landlock's rules. Landlock shows the host's own files, so commands must give the same answers as
 // unconfined ones: they also get the facts about the machine and the user's settings that they read by themselves.
+import { resolve } from "node:path";
+
 import {
   configFolder,
   expandHome,
   homeFolder,
+  locate,
   parentOf,
   type Policy,
+  realPath,
   settingsIn,
   statOf,
 } from "../../policy/internal.js";
@@ -55,8 +59,14 @@ export function rulesetFor(
 export function settingsFilesFor(policy: Policy): string[] {
   const env = policy.environment();
   const [home, config] = [homeFolder(), configFolder()];
+  // A git from conda or Homebrew has an `etc` of its own, beside the link to it or beside the program.
+  const git = locate("git", policy.searchPath) ?? "/bin/git";
+  const prefixes = [git, realPath(git) ?? git].map((path) => parentOf(parentOf(path)));
+  const systemFolders = [...new Set(["/", ...prefixes])].map((prefix) => resolve(prefix, "etc"));
   const gitConfigs = [
-    env["GIT_CONFIG_SYSTEM"] ?? "/etc/gitconfig",
+    ...(env["GIT_CONFIG_SYSTEM"]
+      ? [env["GIT_CONFIG_SYSTEM"]]
+      : systemFolders.map((etc) => `${etc}/gitconfig`)),
     ...(env["GIT_CONFIG_GLOBAL"]
       ? [env["GIT_CONFIG_GLOBAL"]]
       : [`${home}/.gitconfig`, `${config}/git/config`]),
@@ -67,7 +77,8 @@ export function settingsFilesFor(policy: Policy): string[] {
     ...gitConfigs,
     ...named.map(({ value }) => expandHome(value)),
     ...["git/ignore", "git/attributes", "fd/ignore"].map((name) => `${config}/${name}`),
-    ...["/etc/gitattributes", `${home}/.jq`, env["RIPGREP_CONFIG_PATH"] ?? ""],
+    ...systemFolders.map((etc) => `${etc}/gitattributes`),
+    ...[`${home}/.jq`, env["RIPGREP_CONFIG_PATH"] ?? ""],
     ...[...above].flatMap((folder) => IGNORE_FILES.map((name) => `${folder}/${name}`)),
   ].filter((path) => path.startsWith("/") && !statOf(path)?.isDirectory());
 }
