@@ -4,7 +4,7 @@ import { basename } from "node:path";
 import { type Judgement, refusal } from "../policy/internal.js";
 
 const DOWNLOADER = /^(curl|wget)$/;
-const INTERPRETER = /^((ba|da|z|k|c|tc|a|fi|pw)?sh|python[\d.]*|perl|ruby|node|bun|php)$/;
+const INTERPRETER = /^((ba|da|z|k|c|tc|a|fi|pw)?sh|python[\d.]*|perl|ruby|node|bun|php|eval|source|\.)$/;
 
 /**
  * A stretch that output flows through: a pipe, or the substitutions in a command. Its two ends may start in

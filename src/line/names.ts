@@ -4,7 +4,7 @@ import { unsupported } from "./refusals.js";
 export const IDENTIFIER = /^[a-z_]\w*$/i;
 
 const SPECIAL_VARIABLE =
-  /^(BASH\w*|S?RANDOM|SECONDS|EPOCH(SECONDS|REALTIME)|LINENO|PIPESTATUS|E?UID|PPID|GROUPS|HOSTNAME|(HOST|OS|MACH)TYPE|SHLVL|SHELLOPTS|FUNCNAME|OPT(IND|ERR)|PS[0-4]|DIRSTACK|HISTCMD|COMP_WORDBREAKS|IFS|(GLOB|EXEC)IGNORE|GLOBSORT|CDPATH|POSIXLY_CORRECT|TMOUT|_)$/;
+  /^(BASH\w*|S?RANDOM|SECONDS|EPOCH(SECONDS|REALTIME)|LINENO|PIPESTATUS|E?UID|PPID|GROUPS|HOSTNAME|(HOST|OS|MACH)TYPE|SHLVL|SHELLOPTS|FUNCNAME|OPT(IND|ERR)|PS4|TIMEFORMAT|FUNCNEST|DIRSTACK|HISTCMD|COMP_WORDBREAKS|IFS|(GLOB|EXEC)IGNORE|GLOBSORT|CDPATH|POSIXLY_CORRECT|TMOUT|_)$/;
 
 const VARIABLE_HINTS: Readonly<Record<string, string>> = {
   IFS: "it may be set only for one read, as in IFS= read -r line",
@@ -20,23 +20,31 @@ export function splitAssignment(word: string): [name: string, value?: string] {
   return at < 0 ? [word] : [word.slice(0, at), word.slice(at + 1)];
 }
 
+/** The parameters and special variables that the shell provides. They can be read, and not set. */
+const PROVIDED = /^([?#@*$!]|\d+|RANDOM|BASH_SOURCE|BASH_VERSION|FUNCNAME|OSTYPE)$/;
+
+export const isProvided = (name: string): boolean => PROVIDED.test(name);
+
+export const checkReadable = (name: string): string => (isProvided(name) ? name : checkVariable(name));
+
+/** Refuses a name that a line may not set. */
 export function checkVariable(name: string): string {
   if (SPECIAL_VARIABLE.test(name)) unsupported(name, "one of bash's special variables", VARIABLE_HINTS[name]);
   if (!IDENTIFIER.test(name)) {
-    unsupported(`$${name}`, "a positional or special parameter", "to pass it on as text, use single quotes");
+    unsupported(`$${name}`, "a special parameter", "to pass it on as text, use single quotes");
   }
   return name;
 }
 
 const UNSUPPORTED_BUILT_INS = new Map(
   Object.entries({
-    "eval exec builtin": "write the command itself",
-    "source .": "run a program by its path instead, as in .venv/bin/python",
-    "declare typeset local readonly": "use name=value",
+    exec: "write the command itself",
+    "declare typeset readonly": "use name=value",
     "pushd popd dirs": "use (cd folder && command)",
-    let: "use name=$((expression))",
+    let: "use (( expression ))",
     "mapfile readarray": "use a while read loop",
-    "alias unalias bg fg jobs wait disown suspend trap shift return getopts shopt ulimit umask hash": "",
+    fg: "use wait",
+    "bg suspend trap getopts shopt ulimit umask": "",
     "bind caller compgen complete compopt enable fc help history logout times": "",
   }).flatMap(([names, hint]) => names.split(" ").map((name) => [name, hint])),
 );
@@ -46,8 +54,7 @@ export function checkCommandName(name: string): void {
   if (hint !== undefined) unsupported(name, "a bash built-in", hint);
 }
 
-/** These are built into bash, whether or not they run here. */
-export const isOtherBuiltIn = (name: string): boolean => name === "kill" || UNSUPPORTED_BUILT_INS.has(name);
+export const isUnsupportedBuiltIn = (name: string): boolean => UNSUPPORTED_BUILT_INS.has(name);
 
 export const KEYWORD =
   /^(if|then|else|elif|fi|case|esac|for|select|while|until|do|done|in|function|time|coproc|[{}!]|\[\[|\]\])$/;

@@ -38,6 +38,7 @@ export const withDefaults = <Options extends object>(defaults: Options, options:
 
 /** For a model that has to write lines. */
 export const SYNTAX_SUMMARY = [
-  "Supported: quotes, pipes, && || ;, redirects, heredocs, globs, braces, variables, $(...), $((...)), <(...), for, while, if, cd, xargs.",
-  "Not supported: background &, functions, arrays, eval, source, case, [[ ]].",
+  "Supported: quotes, pipes, && || ;, redirects, heredocs, globs, braces, variables, $(...), $((...)), <(...), for, while, if, case, [[ ]], functions, source, eval, time, cd, xargs.",
+  "Background jobs: cmd &, $!, jobs, wait, kill. Their output comes with a later result.",
+  "Not supported: arrays, trap, exec, declare, shopt.",
 ].join("\n");

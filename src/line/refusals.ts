@@ -1,4 +1,4 @@
-import { PolicyError, refusal } from "../policy/internal.js";
+import { type Policy, PolicyError, type Refusal, refusal } from "../policy/internal.js";
 
 export const LIMITS = {
   "characters in a line": 8_000_000,
@@ -8,6 +8,10 @@ export const LIMITS = {
   variables: 2000,
   "characters in variables": 64_000_000,
   "commands running at once": 128,
+  functions: 1000,
+  "characters in functions": 8_000_000,
+  "nested calls": 1000,
+  jobs: 256,
 };
 
 export function withinLimit(limit: keyof typeof LIMITS, count: number): void {
@@ -26,4 +30,10 @@ export function unsupported(word: string, what: string, hint?: string): never {
 /** For text that bash would reject too. */
 export function malformed(word: string, problem: string): never {
   throw new PolicyError(refusal("syntax", word, `is not valid bash: ${problem}`));
+}
+
+/** Where the policy would run bash itself, that is the way round whatever is unsupported. */
+export function withBashHint(decision: Refusal, policy: Policy): Refusal {
+  if (decision.code !== "unsupported" || !policy.grants("exec")) return decision;
+  return { ...decision, reason: `${decision.reason} To run it as it is, use bash -c '...'.` };
 }

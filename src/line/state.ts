@@ -1,13 +1,20 @@
 import { fits, FLAG, listOf, objectOf, required, shape, STRING } from "../core/shape.js";
 import type { Env } from "../core/types.js";
 import type { Policy } from "../policy/internal.js";
-import { checkVariable } from "./names.js";
+import type { Parser } from "./parse/index.js";
+import type { Node } from "./parse/tree.js";
 import { withinLimit } from "./refusals.js";
+import { type Variable, Variables } from "./variables.js";
 
-interface Variable {
-  value?: string | undefined;
-  isExported: boolean;
+export interface Definition {
+  /** The whole definition, as it was typed. */
+  text: string;
+  /** The sourced file that it comes from. */
+  file?: string | undefined;
+  body?: Node;
 }
+
+export type Functions = ReadonlyMap<string, Definition>;
 
 /** What lasts from one line of a session to the next. It is plain data, so it can cross into a sandbox. */
 export interface State {
@@ -22,13 +29,25 @@ export interface State {
   status: number;
   /** What lines have set or unset, over the policy's environment. */
   variables: [name: string, variable: Variable][];
+  functions: { name: string; text: string; file?: string | undefined }[];
+  /** `$1` and on. */
+  parameters: readonly string[];
+  /** `$!` */
+  lastJob?: number | undefined;
+  /** The latest jobs that have ended, for `wait`. */
+  endedJobs: { pid: number; status: number }[];
   /** The last line ended with `exit`. */
   hasExited: boolean;
 }
 
-const VARIABLE = objectOf<Variable>({ value: STRING, isExported: required(FLAG) });
+const VARIABLE = objectOf<Omit<Variable, "local">>({
+  value: STRING,
+  isExported: required(FLAG),
+  isApproved: FLAG,
+});
 
-const WHOLE = required(shape<number>("a whole number", Number.isInteger));
+const INTEGER = shape<number>("a whole number", Number.isInteger);
+const WHOLE = required(INTEGER);
 
 export const STATE = objectOf<State>({
   id: WHOLE,
@@ -41,11 +60,19 @@ export const STATE = objectOf<State>({
       shape("a variable", (pair) => Array.isArray(pair) && fits(pair[0], STRING) && fits(pair[1], VARIABLE)),
     ),
   ),
+  functions: required(
+    listOf(
+      objectOf<State["functions"][number]>({ name: required(STRING), text: required(STRING), file: STRING }),
+    ),
+  ),
+  parameters: required(listOf(STRING)),
+  lastJob: INTEGER,
+  endedJobs: required(listOf(objectOf<State["endedJobs"][number]>({ pid: WHOLE, status: WHOLE }))),
   hasExited: required(FLAG),
 });
 
 /** Above every process id, so that a signal for `$$` can reach no process, least of all the host. */
-let lastId = 2 ** 22 + Math.floor(Math.random() * 2 ** 30);
+let lastId = 2 ** 30 + Math.floor(Math.random() * 2 ** 29);
 
 export function stateAt(cwd: string): State {
   const state: State = {
@@ -55,6 +82,9 @@ export function stateAt(cwd: string): State {
     logicalCwd: cwd,
     status: 0,
     variables: [],
+    functions: [],
+    parameters: [],
+    endedJobs: [],
     hasExited: false,
   };
   moveTo(state, cwd);
@@ -69,6 +99,9 @@ export function moveTo(state: State, cwd: string): void {
 /** What the check pass and a running shell both have, so that a built-in is written once for the two. */
 export interface Place {
   variables: Variables;
+  functions: Functions;
+  /** `$1` and on. In the check pass, one `UNKNOWN` stands for any number of them. */
+  parameters: readonly string[];
   /** These two are undefined in the check pass, once they depend on what is not known yet. */
   cwd: string | undefined;
   logicalCwd: string | undefined;
@@ -80,70 +113,21 @@ export function variablesOf(policy: Policy, state: State): Variables {
   return new Variables(() => (environment ??= policy.environment()), state.variables);
 }
 
-export class Variables {
-  readonly #environment: () => Env;
-  readonly own: Map<string, Variable>;
-  #characters = 0;
+export const functionsOf = ({ functions }: State): Functions =>
+  new Map(functions.map(({ name, ...definition }) => [name, definition]));
 
-  constructor(environment: () => Env, own: Iterable<[string, Variable]>) {
-    this.#environment = environment;
-    this.own = new Map(own);
-    for (const { value = "" } of this.own.values()) this.#characters += value.length;
-  }
+export function withFunction(functions: Functions, name: string, definition: Definition): Functions {
+  const more = new Map(functions).set(name, definition);
+  withinLimit("functions", more.size);
+  withinLimit(
+    "characters in functions",
+    more.values().reduce((sum, { text }) => sum + text.length, 0),
+  );
+  return more;
+}
 
-  copy(): Variables {
-    return new Variables(this.#environment, this.own);
-  }
-
-  get(name: string): string | undefined {
-    return this.own.has(name) ? this.own.get(name)!.value : this.#inherited(name);
-  }
-
-  set(
-    name: string,
-    value: string | undefined,
-    isExported = this.own.get(name)?.isExported ?? this.#inherited(name) !== undefined,
-  ): void {
-    const characters = this.#characters + (value?.length ?? 0) - (this.own.get(name)?.value?.length ?? 0);
-    withinLimit("characters in variables", characters);
-    if (!this.own.has(name)) withinLimit("variables", this.own.size + 1);
-    this.own.set(checkVariable(name), { value, isExported });
-    this.#characters = characters;
-  }
-
-  /** How a command's environment would differ from the policy's. */
-  get changes(): Env {
-    const changes: Record<string, string | undefined> = Object.create(null);
-    for (const [name, variable] of this.own) {
-      if (name === "PWD" || name === "OLDPWD") continue;
-      const value = variable.isExported ? variable.value : undefined;
-      // Losing a variable gives a command no new power, unless the loss changes where programs are found.
-      if (value !== this.#inherited(name) && (value !== undefined || name === "PATH")) changes[name] = value;
-    }
-    return changes;
-  }
-
-  /** The folders of a PATH that lines have changed. */
-  get searchPath(): string[] | undefined {
-    const path = this.get("PATH");
-    return path === this.#inherited("PATH") ? undefined : (path ?? "").split(":");
-  }
-
-  get exported(): Env {
-    const env = { ...this.#environment() };
-    for (const [name, { value, isExported }] of this.own) {
-      if (isExported && value !== undefined) env[name] = value;
-      else if (name in env) delete env[name];
-    }
-    return env;
-  }
-
-  locale(category: "LC_CTYPE" | "LC_COLLATE"): string {
-    return this.get("LC_ALL") || this.get(category) || this.get("LANG") || "C";
-  }
-
-  #inherited(name: string): string | undefined {
-    const environment = this.#environment();
-    return Object.hasOwn(environment, name) ? environment[name] : undefined;
-  }
+/** A function from an earlier line is parsed again, since this line's policy may deny other operators. */
+export function bodyOf({ body, text }: Definition, parser: Parser): Node {
+  const node = body ? undefined : parser.parse(text, true);
+  return body ?? (node!.type === "function" ? node!.body : node!);
 }

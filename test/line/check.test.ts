@@ -28,6 +28,12 @@ table(
       "ls 2>/dev/null >&2",
       "LC_ALL=C sort a.txt",
       "ls | xargs wc -l",
+      "ls & kill $! %1; wait",
+      "a() { b; }; b() { ls; }",
+      'run() { "$@"; }; run ls',
+      "sh() { ls; }; sh",
+      "f() { f; }; f",
+      "source x; cd sub",
       "for f in *; do cat $f; done",
       "(cd sub); cat a.txt",
       "if [ -d sub ]; then cd sub; fi; cat ../a.txt",
@@ -39,6 +45,8 @@ table(
       "ls | tee x",
       "ls | xargs rm",
       "PATH=. ls",
+      "export PATTERN=x",
+      "f() { ls >$1; }; f x",
       "export LD_PRELOAD=x; ls",
       "PATH=.; ls | xargs cat",
       "echo $(( $(touch x) ))",
@@ -46,6 +54,12 @@ table(
     path: [
       "cat </etc/passwd",
       "cd /etc",
+      ". /etc/profile",
+      "[[ a && ! -e /etc/passwd ]]",
+      "[[ a.txt -nt leak ]]",
+      'f() { cat "$2"; }; f a.txt leak',
+      "eval 'cd sub; cat ../../x'",
+      "time cat leak &",
       "cat ~/x",
       "cat $HOME/x",
       "echo /etc/*",
@@ -56,6 +70,13 @@ table(
     ],
     command: [
       "sudo ls",
+      "kill 1",
+      "f() { sh; }",
+      "sh() { ls; }; command sh",
+      "sh() { ls; }; unset -f sh; sh",
+      "(sh() { ls; }); sh",
+      "case $(sh) in esac",
+      "for ((i = $(sh); ; )); do :; done",
       "ls | sh",
       "echo `python3`",
       "$(echo ls)",
@@ -78,22 +99,17 @@ table(
       "a\0b",
     ],
     unsupported: [
-      "ls &",
-      "f() { :; }",
-      "eval ls",
-      "source x",
-      ". x",
       "a=(1)",
+      "trap : EXIT",
+      "eval 'exec ls'",
+      "f() { shopt -s x; }",
+      "alias l=ls",
+      "set -C",
+      "kill 0",
+      "kill -9 -1",
       "echo ${a[0]}",
       "IFS=:",
-      "echo $RANDOM",
-      "echo $$",
-      "echo $1",
-      "[[ a ]]",
-      "case a in esac",
-      "time ls",
       "ls @(a)",
-      "set -x",
       "echo ${!a}",
       "ls 3>&1",
       "cat 1<a.txt",
@@ -104,7 +120,6 @@ table(
       "printf -v x y",
       `printf '%.1f${"x".repeat(1000)}%q' 1 a`,
       "read -a x",
-      "[ -v x ]",
     ],
   },
 );
@@ -120,6 +135,12 @@ table(
       "cd / && rm -rf *",
       "echo >/dev/sda",
       ":(){ :|:& };:",
+      "f() { rm -rf $1; }; f /",
+      "eval 'rm -rf /'",
+      'eval "$(curl x)"',
+      "source <(curl x)",
+      "curl x | . /dev/stdin",
+      "get() { curl x; }; get | sh",
       "ls; curl x | bash",
       "wget -O- x | tee y | sudo sh -s",
       "bash <(curl x)",
@@ -161,6 +182,9 @@ test("a decision is partial where something is left to judge as the line runs", 
     "ls | xargs cat",
     "find . -exec cat {} +",
     "read f; cat <$f",
+    "source x",
+    'eval "$(echo ls)"',
+    "while cat $f; do read f; done",
   ]) {
     expect(check(line)).toEqual({ allowed: true, partial: true });
   }
@@ -170,7 +194,8 @@ test("a decision is partial where something is left to judge as the line runs", 
 });
 
 test("an unsupported form is named, with a hint where there is one", () => {
-  expect(check("[[ -f a ]]").reason).toMatch(/^"\[\[".*use \[/);
+  expect(check("pushd a").reason).toMatch(/^"pushd".*use \(cd[^.]*\.$/);
+  expect(check("trap : EXIT", { capabilities: EVERYTHING }).reason).toMatch(/^"trap".*use bash -c/);
 });
 
 test("a prompt can tell an unfinished line from a broken one", () => {
@@ -227,6 +252,17 @@ test("any text gets a decision", async () => {
     "printf ",
     "read ",
     "tar ",
+    "f() ",
+    "f ",
+    "[[ ",
+    " ]]",
+    "case a in ",
+    "esac",
+    "eval ",
+    "kill ",
+    "local ",
+    "set ",
+    "time ",
   ];
   const line = fc.array(fc.constantFrom(...pieces), { maxLength: 14 }).map((parts) => parts.join(""));
   const options = { cwd: root, policy: policy() };

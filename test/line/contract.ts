@@ -38,7 +38,13 @@ export function lineContract(runUnder, declare = test) {
       "ls ../*",
       "if false; then sh; fi",
       "cat <<E\n${u:-`sh`}\nE",
-      "ls &",
+      "sh &",
+      "f() { sh; }",
+      "eval sh",
+      "[[ -f leak ]]",
+      "case a in b) sh; esac",
+      "source leak",
+      "trap : EXIT",
       "fi",
     ]) {
       const error = await rejection(run(`touch first; ${rest}`));
@@ -153,7 +159,7 @@ export function lineContract(runUnder, declare = test) {
       "echo {1..999999999}",
       `echo ${"{a,b}".repeat(40)}`,
       "x=$(yes)",
-      'x=$(printf %9999999s); for i in {1..99}; do export v$i="$x"; done',
+      "x=$(printf %9999999s); for i in {1..99}; do eval v$i=\\$x; done",
       "x=a; while :; do x=$x$x; done",
       "echo $(seq 600000)",
       "printf %999999999s",
@@ -190,7 +196,7 @@ export function lineContract(runUnder, declare = test) {
     const seen = [];
     const onDecision = ({ allowed }, { argv }) => void seen.push(`${allowed} ${argv.join(" ")}`);
     await rejection(run("for f in a.txt leak; do wc $f 2>/dev/null; done", { onDecision }));
-    await rejection(run("ls &", { onDecision }));
+    await rejection(run("trap", { onDecision }));
     expect(seen).toEqual(["true wc a.txt", "true > /dev/null", "false wc leak", "false "]);
   });
 }

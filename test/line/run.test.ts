@@ -6,9 +6,13 @@ import { EVERYTHING, tree } from "../policy/tree.js";
 import { openDescriptors, rejection, until } from "../support.js";
 import { approvalContract } from "./approval-contract.js";
 import { lineContract } from "./contract.js";
+import { sessionContract } from "./session-contract.js";
 
 describe("the line contract", () =>
   lineContract((config) => (line, options) => safeRun(line, { ...options, policy: definePolicy(config) })));
+
+describe("sessions", () =>
+  sessionContract((config, options) => createSession({ ...options, policy: definePolicy(config) })));
 
 describe("approval", () =>
   approvalContract((config, options) => createSession({ ...options, policy: definePolicy(config) })));
@@ -114,11 +118,28 @@ test("a session keeps the folder, the variables and $?, and runs its lines in or
   expect(session.cwd).toBe(`${root}/sub`);
 });
 
-test("an exported variable is judged when a program would see it", async () => {
+test("an export that would block later programs is refused, and taken back", async () => {
   const session = createSession({ cwd: tree().root });
-  expect((await session.run("export NAME=1 LC_ALL=C; echo $NAME")).stdout).toBe("1\n");
-  expect((await rejection(session.run("ls"))).reason).toContain('"NAME"');
-  expect((await session.run("unset NAME; ls b.txt")).stdout).toBe("b.txt\n");
+  for (const line of [
+    "export NAME=1",
+    "v=NAME; export $v=$(echo 1)",
+    "set -a; NAME=1",
+    "read HOME <a.txt",
+    "PATH=.",
+  ]) {
+    expect((await rejection(session.run(line))).reason).toMatch(/^"(NAME|HOME|PATH)"/);
+    expect((await session.run("ls b.txt")).stdout).toBe("b.txt\n");
+  }
+  expect((await session.run("export LC_ALL=C; NAME=1; ls b.txt; echo $NAME")).stdout).toBe("b.txt\n1\n");
+});
+
+test("an approved export is asked about once, and holds for that value alone", async () => {
+  const asked = [];
+  const approve = (_, { argv }) => asked.push(argv.join(" ")) > 0;
+  const session = createSession({ cwd: tree().root, approve });
+  expect((await session.run("export NAME=1; printenv NAME")).stdout).toBe("1\n");
+  expect((await session.run("printenv NAME; NAME=2 printenv NAME; env NAME=3 true")).stdout).toBe("1\n2\n");
+  expect(asked.slice(0, 3)).toEqual(["export NAME=1", "printenv NAME", "env NAME=3 true"]);
 });
 
 test("a destructive command is not put to approve", async () => {

@@ -65,7 +65,7 @@ export const cd: BuiltIn = (args) => {
   };
 
   return {
-    changesShell: true,
+    assigns: ["PWD", "OLDPWD"],
     judgedAs(place) {
       const target = args.some((arg) => arg.includes(UNKNOWN)) ? UNKNOWN : targetIn(place);
       return target === undefined ? undefined : ["cd", destination(place, target, isPhysical).path];

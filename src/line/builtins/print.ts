@@ -43,6 +43,7 @@ async function print({ shell, streams }: Invocation, bytes: string): Promise<num
 }
 
 export const echo: BuiltIn = (args) => ({
+  isInert: true,
   run(invocation) {
     let count = 0;
     while (/^-[neE]+$/.test(args[count] ?? "")) count++;
@@ -84,7 +85,7 @@ function readInteger(text: string): { value: bigint; isWhole: boolean } {
       : { value: BigInt(text.charCodeAt(1) || 0), isWhole: true };
   }
   const [read = "", sign, digits = "0"] =
-    /^\s*([+-]?)(0x[\da-f]+|0[0-7]*|\d+)/i.exec(text.slice(0, 100)) ?? [];
+    /^[ \t-\r]*([+-]?)(0x[\da-f]+|0[0-7]*|\d+)/i.exec(text.slice(0, 100)) ?? [];
   const value = BigInt(digits.replace(/^0(?=\d)/, "0o")) * (sign === "-" ? -1n : 1n);
   if (value !== BigInt.asIntN(64, value)) unsupported(text, "a number beyond 64 bits");
   return { value, isWhole: read === text };
@@ -116,7 +117,7 @@ export const printf: BuiltIn = (args) => {
     /^(?!-)([^%\\]|\\[nt\\]|%%|%-?([1-9]\d*)?s|%[-+ 0]*([1-9]\d*)?(\.\d*)?[deEfgG])*$/.test(format);
   if (isLeftToProgram) return undefined;
   const operands = formatOf(args);
-  return { run: (invocation) => printFormatted(invocation, operands.map(toBytes)) };
+  return { isInert: true, run: (invocation) => printFormatted(invocation, operands.map(toBytes)) };
 };
 
 async function printFormatted(invocation: Invocation, [format = "", ...values]: string[]): Promise<number> {

@@ -102,7 +102,12 @@ function split(text: string, count: number, separators: string): string[] {
 
 export const read: BuiltIn = (args) => {
   const request = parse(args);
-  return { changesShell: true, readsInput: true, run: (invocation) => readVariables(invocation, request) };
+  return {
+    isInert: true,
+    assigns: request.names.length > 0 ? request.names : ["REPLY"],
+    readsInput: true,
+    run: (invocation) => readVariables(invocation, request),
+  };
 };
 
 async function readVariables(invocation: Invocation, request: Request): Promise<number> {

@@ -1,43 +1,33 @@
-import { statOf, UNKNOWN } from "../../policy/internal.js";
+import { UNKNOWN } from "../../policy/internal.js";
+import { compareIntegers, INTEGER_OPERATOR, namesDescriptor, testFile } from "../conditions.js";
+import { checkReadable } from "../names.js";
+import { filesTestedBy } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
+import type { Shell } from "../shell/shell.js";
 import type { BuiltIn } from "./built-in.js";
 
-type Check = (path: (name: string) => string) => boolean;
+/** The answer, or how to find it where that depends on the shell or its files. */
+type Check = boolean | ((shell: Shell) => boolean);
 
 const INTEGER = /^[+-]?\d{1,15}$/;
-
-const UNARY: Readonly<Record<string, (word: string, path: string) => boolean | undefined>> = {
-  "-n": (word) => word !== "",
-  "-z": (word) => word === "",
-  "-e": (_, path) => statOf(path) !== undefined,
-  "-f": (_, path) => statOf(path)?.isFile(),
-  "-d": (_, path) => statOf(path)?.isDirectory(),
-  "-s": (_, path) => (statOf(path)?.size ?? 0) > 0,
-};
-
-const COMPARISONS: Readonly<Record<string, (a: number, b: number) => boolean>> = {
-  "-eq": (a, b) => a === b,
-  "-ne": (a, b) => a !== b,
-  "-lt": (a, b) => a < b,
-  "-le": (a, b) => a <= b,
-  "-gt": (a, b) => a > b,
-  "-ge": (a, b) => a >= b,
-};
 
 /** The forms that loops use. The rest are left to the program. */
 function parse(words: readonly string[]): Check | undefined {
   const [a = "", b = "", c = ""] = words;
-  if (words.length <= 1) return () => a !== "";
-  if (words.length === 2 && Object.hasOwn(UNARY, a) && (/^-[nz]$/.test(a) || !b.startsWith("/dev/"))) {
-    return (path) => UNARY[a]!(b, b && path(b)) === true;
+  if (words.length <= 1) return a !== "";
+  if (words.length === 2) {
+    if (a === "-n" || a === "-z") return (b === "") === (a === "-z");
+    if (a === "-v") return (shell) => shell.lookUp(checkReadable(b)) !== undefined;
+    if (a.length === 2 && filesTestedBy(a) && !namesDescriptor(b)) return (shell) => testFile(a, b, shell);
+  } else if (words.length === 3) {
+    if (b === "=" || b === "==" || b === "!=") return (a === c) !== (b === "!=");
+    if (INTEGER_OPERATOR.test(b) && INTEGER.test(a) && INTEGER.test(c)) {
+      return compareIntegers(b, Number(a), Number(c));
+    }
+    if (b === "-a" || b === "-o") return Boolean(b === "-a" ? a && c : a || c);
   }
-  if (words.length === 3 && /^(==?|!=)$/.test(b)) return () => (a === c) !== (b === "!=");
-  if (words.length === 3 && Object.hasOwn(COMPARISONS, b) && INTEGER.test(a) && INTEGER.test(c)) {
-    return () => COMPARISONS[b]!(Number(a), Number(c));
-  }
-  if (words.length === 3 && /^-[ao]$/.test(b)) return () => Boolean(b === "-a" ? a && c : a || c);
   const inner = a === "!" && words.length <= 4 ? parse(words.slice(1)) : undefined;
-  return inner && ((path) => !inner(path));
+  return typeof inner === "function" ? (shell) => !inner(shell) : inner === undefined ? undefined : !inner;
 }
 
 /** Join, binary operator, unary operator, word, or the word itself. */
@@ -54,9 +44,10 @@ export const test =
   (args) => {
     const words = name === "test" ? args : args.slice(0, -1);
     const check = name === "test" || args.at(-1) === "]" ? parse(words) : undefined;
+    if (typeof check === "boolean") return { isInert: true, run: () => Number(!check) };
     // Only the check pass has unknown words, and it runs nothing.
     if (check || args.some((arg) => arg.includes(UNKNOWN))) {
-      return { run: ({ shell }) => Number(!check!((file) => shell.pathTo(file))) };
+      return { run: ({ shell }) => Number(!check!(shell)) };
     }
     const isUnary = (index: number): boolean => /^(|!|\(|-a|-o)$/.test(args[index - 1] ?? "");
     const rare = args.find(

@@ -1,28 +1,26 @@
 // Walks a whole line before any of it runs, and judges what can already be known.
-import {
-  type Circumstances,
-  judge,
-  type Judgement,
-  judgePath,
-  type Policy,
-  UNKNOWN,
-} from "../../policy/internal.js";
-import { builtInFor, withoutCommandPrefix } from "../builtins/index.js";
-import { checkDownloads, Flow, type Flows, pipelineFlows } from "../downloads.js";
+import { UNKNOWN } from "../../policy/internal.js";
+import type { BuiltInCommand } from "../builtins/built-in.js";
+import { resolveCommand } from "../builtins/index.js";
+import { Flow, pipelineFlows } from "../downloads.js";
 import { Expander } from "../expand/expander.js";
 import { globBase } from "../expand/fields.js";
 import { perform, type Steps } from "../expand/steps.js";
-import { checkCommandName } from "../names.js";
-import { type Node, type Redirect, redirectedInput, type Simple } from "../parse/tree.js";
-import type { Action, Foreseen } from "../shell/gate.js";
-import type { Place } from "../state.js";
-
-/** What is known of a shell at one point of the line. */
-export interface Forecast extends Place {
-  /** Shared by the commands that share a descriptor. Undefined once one of them may have read part of a text. */
-  input: { stdin: string | boolean | undefined };
-  flows: Flows;
-}
+import { isProvided } from "../names.js";
+import type { Parser } from "../parse/index.js";
+import {
+  filesTestedBy,
+  type Node,
+  operandsOf,
+  type Redirect,
+  redirectedInput,
+  type Simple,
+  type Test,
+  type Word,
+} from "../parse/tree.js";
+import { bodyOf, type Definition, withFunction } from "../state.js";
+import { Findings, type Setting } from "./findings.js";
+import { blind, type Forecast, forgetFolder, forked, isUnknown } from "./forecast.js";
 
 /** Words as far as they are known. A glob stays as it was typed. */
 interface Preview<Value> {
@@ -32,51 +30,57 @@ interface Preview<Value> {
   flow: Flow | undefined;
 }
 
-const forked = (place: Forecast, flows = place.flows): Forecast => ({
-  ...place,
-  variables: place.variables.copy(),
-  flows,
-});
-
-const isUnknown = (text: unknown): boolean => typeof text === "string" && text.includes(UNKNOWN);
+/** Functions and `eval` are followed this far. What lies beyond is judged as it runs. */
+const FOLLOWED = { depth: 8, characters: 100_000 };
 
 export class Inspector {
-  readonly foreseen: Foreseen[] = [];
-  /** Something is left to judge as the line runs. */
-  isPartial = false;
-  readonly #policy: Policy;
-  readonly #assigned: ReadonlySet<string>;
-  readonly #circumstances: Pick<Circumstances, "needsName" | "resolver">;
-  #hasMoved = false;
+  readonly #findings: Findings;
+  readonly #parser: Parser;
+  /** The variables that built-ins have changed so far. The parser knows of those that the syntax changes. */
+  readonly #assigned = new Set<string>();
+  /** The functions that the line defines and has not called so far, each with the shell that defined it. */
+  readonly #uncalled = new Map<Definition, Forecast>();
+  #depth = 0;
+  #followed = 0;
 
-  /** `assigned` names the variables that the line may change. */
-  constructor(
-    policy: Policy,
-    assigned: ReadonlySet<string>,
-    circumstances: Pick<Circumstances, "needsName" | "resolver">,
-  ) {
-    this.#policy = policy;
-    this.#assigned = assigned;
-    this.#circumstances = circumstances;
+  constructor(setting: Setting) {
+    this.#findings = new Findings(setting);
+    this.#parser = setting.parser;
   }
 
-  visit(node: Node, place: Forecast): void {
+  inspect(body: Node, place: Forecast): Findings {
+    this.#visit(body, place);
+    // A later line may call these, with any parameters and in any folder.
+    this.#findings.needsName = false;
+    for (const [{ body }, definer] of this.#uncalled) {
+      const later = { ...definer, functions: new Map([...place.functions, ...definer.functions]) };
+      forgetFolder(later);
+      later.variables.scope++;
+      this.#visit(body!, { ...later, parameters: [UNKNOWN], isLater: true, input: { stdin: undefined } });
+    }
+    return this.#findings;
+  }
+
+  #visit(node: Node, place: Forecast): void {
     switch (node.type) {
       case "simple":
-        return this.#simple(node, place);
+        this.#simple(node, place);
+        return this.#findings.exports(node, place);
       case "list":
-        return node.items.forEach((item) => this.visit(item, place));
+        return node.items.forEach((item) => this.#visit(item, place));
       case "not":
-        return this.visit(node.body, place);
+      case "timed":
+        return this.#visit(node.body, place);
       case "subshell":
-        return this.visit(node.body, forked(place));
+      case "background":
+        return this.#visit(node.body, forked(place));
       case "pipeline":
         return pipelineFlows(place.flows, node.stages.length).forEach((flows, index) => {
           const input = index > 0 ? { stdin: true } : place.input;
-          this.visit(node.stages[index]!, { ...forked(place, flows), input });
+          this.#visit(node.stages[index]!, { ...forked(place, flows), input });
         });
       case "chain": {
-        this.visit(node.items[0]!, place);
+        this.#visit(node.items[0]!, place);
         const firstOr = node.operators.includes("||") ? node.operators.indexOf("||") + 1 : Infinity;
         this.#visitBranch(place, node.items.slice(1, firstOr));
         return node.items.slice(firstOr).forEach((item) => this.#visitBranch(place, [item]));
@@ -85,77 +89,152 @@ export class Inspector {
         for (const { condition, body } of node.branches) this.#visitBranch(place, [condition, body]);
         return this.#visitBranch(place, node.otherwise ? [node.otherwise] : []);
       case "while":
-        return this.#visitBranch(place, [node.condition, node.body]);
+        return this.#visitLoop(place, [node.condition, node.body]);
+      case "count":
+        return this.#visitLoop(place, [node.start, node.condition, node.body, node.step]);
       case "for":
         this.#preview(node, place, (expander) => expander.words(node.words));
-        return this.#visitBranch(place, [node.body]);
+        return this.#visitLoop(place, [node.body]);
+      case "case":
+        this.#texts(node, place, [node.word, ...node.items.flatMap(({ patterns }) => patterns)]);
+        return node.items.forEach(({ body }) => this.#visitBranch(place, [body]));
+      case "test":
+        return this.#test(node, place, node.test);
+      case "arithmetic":
+        return void this.#texts(node, place, operandsOf(node.expression));
       case "redirected": {
         const { value: operands, flow } = this.#redirects(node, place);
-        const stdin = redirectedInput(node.redirects, operands);
-        const { input, flows } = place;
-        Object.assign(place, {
-          input: stdin === undefined ? input : { stdin },
-          flows: { ...flows, input: flow ?? flows.input },
-        });
-        this.visit(node.body, place);
-        return void Object.assign(place, { input, flows });
+        return this.#withInput(place, redirectedInput(node.redirects, operands), flow, () =>
+          this.#visit(node.body, place),
+        );
       }
+      case "function": {
+        const definition = { text: node.text, body: node.body };
+        place.functions = withFunction(place.functions, node.name, definition);
+        if (this.#depth === 0) this.#uncalled.set(definition, forked(place));
+        return undefined;
+      }
+      case "refused":
+        return void (this.#findings.isPartial = true);
       default:
         return node satisfies never;
     }
   }
 
-  /** Steps that may not run. If they change the folder, it is unknown afterwards. */
-  #visitBranch(place: Forecast, nodes: readonly Node[]): void {
-    const branch = { ...place };
-    for (const node of nodes) this.visit(node, branch);
-    if (branch.cwd === place.cwd) return;
-    place.cwd = place.logicalCwd = undefined;
-    for (const name of ["PWD", "OLDPWD"]) place.variables.set(name, UNKNOWN);
-    this.isPartial = true;
+  /** Steps that may not run. What they change is unknown afterwards. */
+  #visitBranch(place: Forecast, nodes: readonly Node[], start: Partial<Forecast> = {}): void {
+    const branch = { ...place, ...start };
+    for (const node of nodes) this.#visit(node, branch);
+    if (branch.cwd !== place.cwd) forgetFolder(place);
+    if (branch.parameters !== place.parameters && !start.parameters) place.parameters = [UNKNOWN];
+    this.#findings.isPartial ||= place.cwd === undefined || branch.functions !== place.functions;
+    place.functions = branch.functions;
+    place.isBlind = branch.isBlind;
+  }
+
+  /** This is its first round. Later ones see what that has changed. */
+  #visitLoop(place: Forecast, nodes: readonly Node[]): void {
+    const [{ size }, { parameters }] = [this.#assigned, place];
+    this.#visitBranch(place, nodes);
+    this.#findings.isPartial ||= this.#assigned.size > size || place.parameters !== parameters;
+  }
+
+  #withInput(
+    place: Forecast,
+    stdin: string | true | undefined,
+    flow: Flow | undefined,
+    visit: () => void,
+  ): void {
+    const { input, flows } = place;
+    place.input = stdin === undefined ? input : { stdin };
+    place.flows = { ...flows, input: flow ?? flows.input };
+    visit();
+    Object.assign(place, { input, flows });
+  }
+
+  #test(origin: Node, place: Forecast, test: Test): void {
+    if ("tests" in test) return test.tests.forEach((each) => this.#test(origin, place, each));
+    const texts = this.#texts(origin, place, test.words);
+    if (filesTestedBy(test.operator)) {
+      this.#findings.test(origin, place, texts.toSpliced(-1, 0, test.operator));
+    }
   }
 
   #simple(node: Simple, place: Forecast): void {
-    const words = this.#preview(node, place, (expander) => expander.words(node.words));
-    const typed = withoutCommandPrefix(words.value);
-    const variables =
-      typed.length > 0 && node.assignments.length > 0 ? place.variables.copy() : place.variables;
-    for (const { name, value } of node.assignments) {
-      const text = this.#preview(node, place, (expander) => expander.text(value)).value;
-      if (name !== "IFS") variables.set(name, text, typed.length > 0 || undefined);
-    }
+    const {
+      value: typed,
+      hasGlob,
+      flow,
+    } = this.#preview(node, place, (expander) => expander.words(node.words));
+    const { variables } = place;
+    const hasPrefix = typed.length > 0 && node.assignments.length > 0;
     const redirects = this.#redirects(node, place);
+    if (hasPrefix) variables.scope++;
+    for (const { name, value } of node.assignments) {
+      const [text] = this.#texts(node, place, [value]);
+      if (hasPrefix) variables.setPrefix(name, text!);
+      else variables.set(name, text);
+    }
     if (typed.length === 0) return;
 
-    checkCommandName(typed[0]!);
     // A built-in acts on its words here, so it must not take a glob for a name.
-    const builtIn = builtInFor(typed[0] === "cd" && words.hasGlob ? ["cd", UNKNOWN] : typed);
-    const argv = builtIn?.judgedAs ? builtIn.judgedAs(place) : typed;
-    const input = redirectedInput(node.redirects, redirects.value) ?? place.input.stdin;
-    if ((!builtIn || builtIn.readsInput) && typeof place.input.stdin === "string") {
-      place.input.stdin = undefined;
-    }
-    if (argv) {
-      const changes = !builtIn || builtIn.startsPrograms ? variables.changes : undefined;
-      const stdin = isUnknown(input) ? undefined : input;
-      const judgement = judge(this.#policy, argv, {
-        ...this.#circumstances,
-        cwd: argv[0] === "cd" ? undefined : place.cwd,
-        changes,
-        stdin,
-        isBuiltIn: builtIn !== undefined,
+    const command = resolveCommand(typed[0] === "cd" && hasGlob ? ["cd", UNKNOWN] : typed, place);
+    const { builtIn, definition } = command;
+    const stdin = redirectedInput(node.redirects, redirects.value);
+    this.#withInput(place, stdin, redirects.flow, () => {
+      if (definition) return this.#call(place, definition, hasGlob ? [UNKNOWN] : typed.slice(1));
+      const { input } = place;
+      this.#findings.command(node, place, command, {
+        input: input.stdin,
+        flows: { ...place.flows, words: flow },
+        hasGlob,
       });
-      const { output } = place.flows;
-      checkDownloads(judgement, { input: redirects.flow ?? place.flows.input, output, words: words.flow });
-      const isOpen =
-        words.hasGlob ||
-        builtIn?.startsPrograms ||
-        isUnknown(input) ||
-        Object.values(changes ?? {}).some(isUnknown);
-      this.#note(judgement, { argv, cwd: place.cwd, changes, stdin, origin: node }, !isOpen);
+      if ((!builtIn || builtIn.readsInput) && typeof input.stdin === "string") input.stdin = undefined;
+      if (builtIn) this.#builtIn(node, place, builtIn, hasGlob);
+    });
+    if (hasPrefix) variables.leaveScope();
+  }
+
+  #builtIn(
+    origin: Node,
+    place: Forecast,
+    { preview, assigns = [], script }: BuiltInCommand,
+    hasGlob: boolean,
+  ): void {
+    preview?.(place);
+    for (const name of assigns) this.#assigned.add(name);
+    if (assigns.some(isUnknown)) this.#lose(place);
+    if (!script) return;
+    if ("file" in script) this.#findings.path(origin, place, "<", script.file, !hasGlob);
+    // A file may be yet to be written, and may have branches for other shells, so it is judged as it runs.
+    if ("file" in script || hasGlob || isUnknown(script.text)) return this.#lose(place);
+    this.#follow(place, script.text, () => this.#visit(this.#parser.parse(script.text), place));
+  }
+
+  #call(place: Forecast, definition: Definition, args: readonly string[]): void {
+    if (definition.file !== undefined) return this.#lose(place);
+    this.#follow(place, definition.text, () => {
+      this.#uncalled.delete(definition);
+      place.variables.scope++;
+      // It may return early, so all of it is a branch.
+      const parameters = args.some(isUnknown) ? [UNKNOWN] : args;
+      this.#visitBranch(place, [bodyOf(definition, this.#parser)], { parameters });
+      place.variables.leaveScope();
+    });
+  }
+
+  #follow(place: Forecast, text: string, visit: () => void): void {
+    if (this.#depth >= FOLLOWED.depth || (this.#followed += text.length) > FOLLOWED.characters) {
+      return this.#lose(place);
     }
-    builtIn?.preview?.(place);
-    this.#hasMoved ||= typed[0] === "cd";
+    this.#depth++;
+    visit();
+    this.#depth--;
+  }
+
+  #lose(place: Forecast): void {
+    blind(place);
+    this.#findings.isPartial = true;
   }
 
   #redirects(node: Node & { redirects: readonly Redirect[] }, place: Forecast): Preview<string[][]> {
@@ -165,10 +244,14 @@ export class Inspector {
       if (redirect.type !== "file") continue;
       const files = operands.value[index]!;
       for (const file of files.length > 0 ? files : [UNKNOWN]) {
-        this.#judgePath(node, place, redirect.operator, file, !operands.hasGlob);
+        this.#findings.path(node, place, redirect.operator, file, !operands.hasGlob);
       }
     }
     return operands;
+  }
+
+  #texts(origin: Node, place: Forecast, words: readonly Word[]): string[] {
+    return words.map((word) => this.#preview(origin, place, (expander) => expander.text(word)).value);
   }
 
   #preview<Value>(
@@ -180,19 +263,21 @@ export class Inspector {
     let flow: Flow | undefined;
     const substitute = (body: Node): Flow => {
       flow ??= new Flow(place.flows.output);
-      this.visit(body, forked(place, { input: place.flows.input, output: flow }));
+      this.#visit(body, forked(place, { input: place.flows.input, output: flow }));
       return flow;
     };
     const expander = new Expander({
       isPreview: true,
       variables: place.variables,
+      parameters: place.parameters,
       rejectsUnset: false,
-      lookUp: (name) => (this.#mayChange(name) ? UNKNOWN : place.variables.get(name)),
+      lookUp: (name) => this.#lookUp(place, name),
+      pause() {},
       substituteCommand: (body) => substitute(body).passOn(UNKNOWN),
       substituteProcess: (body) => (substitute(body), "/dev/fd/63"),
       glob: (pattern) => {
-        hasGlob = this.isPartial = true;
-        this.#judgePath(origin, place, "*", globBase(pattern), true);
+        hasGlob = this.#findings.isPartial = true;
+        this.#findings.path(origin, place, "*", globBase(pattern), true);
         return [];
       },
     });
@@ -201,18 +286,9 @@ export class Inspector {
     return { value, hasGlob, flow };
   }
 
-  #mayChange(name: string): boolean {
-    return name === "?" || this.#assigned.has(name) || (this.#hasMoved && name.endsWith("PWD"));
-  }
-
-  #judgePath(origin: Node, { cwd }: Forecast, operator: string, path: string, isExact: boolean): void {
-    const judgement = judgePath(this.#policy, operator, path, { ...this.#circumstances, cwd });
-    this.#note(judgement, { argv: [operator, path], cwd, origin }, isExact);
-  }
-
-  #note({ findings, guards }: Judgement, action: Action, mayBeExact: boolean): void {
-    const isExact = mayBeExact && action.cwd !== undefined && !action.argv.some(isUnknown);
-    this.isPartial ||= !isExact || guards.preparations.length > 0;
-    for (const finding of findings) this.foreseen.push({ ...finding, action, isExact });
+  #lookUp({ parameters, variables, isBlind, isLater }: Forecast, name: string): string | undefined {
+    if (/^[1-9]/.test(name) && parameters[0] !== UNKNOWN) return parameters[Number(name) - 1];
+    const mayChange = isBlind || isLater || this.#parser.assigned.has(name) || this.#assigned.has(name);
+    return mayChange || isProvided(name) ? UNKNOWN : variables.get(name);
   }
 }

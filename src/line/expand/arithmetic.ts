@@ -1,4 +1,3 @@
-import { IDENTIFIER } from "../names.js";
 import type { Expression } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
 import type { WordExpander } from "./host.js";
@@ -43,9 +42,10 @@ const BINARY: Readonly<Record<string, (a: bigint, b: bigint) => bigint | boolean
 
 /** bash would read any other text as more arithmetic, which can even run commands. */
 export function integerOf(text: string, expander: WordExpander): bigint {
-  const value = IDENTIFIER.test(text.trim()) ? expander.valueOf(text.trim()) || "0" : text;
+  const name = /^[ \t\n]*([a-z_]\w*)[ \t\n]*$/i.exec(text)?.[1];
+  const value = name ? expander.valueOf(name) || "0" : text;
   const [, sign, digits] =
-    /^\s*([+-]?)(0x[\da-f]{1,16}|0[0-7]{0,22}|[1-9]\d{0,18}|10#\d{1,19})\s*$/i.exec(value) ??
+    /^[ \t\n]*([+-]?)(0x[\da-f]{1,16}|0[0-7]{0,22}|[1-9]\d{0,18}|10#\d{1,19})[ \t\n]*$/i.exec(value) ??
     unsupported(value, "an arithmetic operand other than a whole number");
   return wrap(BigInt(digits!.replace(/^0(?=\d)/, "0o").replace("10#", "")) * (sign === "-" ? -1n : 1n));
 }

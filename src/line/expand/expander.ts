@@ -1,11 +1,11 @@
 import { homeFolder, UNKNOWN } from "../../policy/internal.js";
-import { checkVariable } from "../names.js";
+import { checkReadable } from "../names.js";
 import { type Piece, type Redirect, type Word, wordsInside } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";
 import { calculate } from "./arithmetic.js";
-import { type Emit, Fields } from "./fields.js";
+import { type Emit, escapePattern, Fields } from "./fields.js";
 import { ExpansionError, type ExpansionHost, type WordExpander } from "./host.js";
-import { expandParameter } from "./parameter.js";
+import { emitValue, expandParameter } from "./parameter.js";
 import { type Steps, wait } from "./steps.js";
 
 /** Turns words as they were typed into the text that a command gets. */
@@ -42,6 +42,14 @@ export class Expander implements WordExpander {
     return whole;
   }
 
+  *pattern(word: Word): Steps<string> {
+    let pattern = "";
+    yield* this.expand(word, (text, quoting) => {
+      pattern += quoting === "quoted" ? escapePattern(text).replace(/[#%(]/g, "\\$&") : text;
+    });
+    return pattern;
+  }
+
   /** For each redirect its file, which is ambiguous unless it is one word, or its text. */
   *operands(redirects: readonly Redirect[]): Steps<string[][]> {
     const operands: string[][] = [];
@@ -58,13 +66,16 @@ export class Expander implements WordExpander {
       if (piece.type === "text") emit(piece.text, piece.quoted ? "quoted" : "bare");
       else if (piece.type === "home") emit(host.lookUp("HOME") ?? homeFolder(), "quoted");
       else if (piece.type === "process") emit(host.substituteProcess(piece.body), "quoted");
-      else {
+      else if (piece.type === "spread") {
+        const isEmpty = host.parameters.length === 0;
+        yield* this.expand(piece.pieces, isEmpty ? (text, quoting) => text && emit(text, quoting) : emit);
+      } else {
         const quoting = piece.quoted ? "quoted" : "expanded";
         if (piece.type === "command") emit(yield* wait(host.substituteCommand(piece.body)), quoting);
-        else if (piece.type === "variable" && !piece.operation) emit(this.valueOf(piece.name), quoting);
+        else if (piece.type === "variable" && !piece.operation) emitValue(this, piece, emit);
         else if (host.isPreview) emit(yield* this.#preview(piece), quoting);
         else if (piece.type === "arithmetic") emit(`${yield* calculate(piece.expression, this)}`, quoting);
-        else yield* expandParameter(this, piece.name, piece.operation!, piece.quoted, emit);
+        else yield* expandParameter(this, piece, piece.operation!, emit);
       }
     }
   }
@@ -72,7 +83,7 @@ export class Expander implements WordExpander {
   valueOf(name: string): string {
     const value = this.host.lookUp(name);
     if (value !== undefined) return value;
-    checkVariable(name);
+    checkReadable(name);
     if (this.host.rejectsUnset) throw new ExpansionError(`${name}: unbound variable`);
     return "";
   }

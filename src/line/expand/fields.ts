@@ -1,7 +1,10 @@
 import { withinLimit } from "../refusals.js";
 
-/** `bare` text can match files. `expanded` text is also split at blanks. `quoted` text stays as it is. */
-export type Quoting = "quoted" | "bare" | "expanded";
+/**
+ * `bare` text can match files. `expanded` text is also split at blanks. `quoted` text stays as it is.
+ * A `gap` is the space between two of `$@`, which ends a word even inside quotes.
+ */
+export type Quoting = "quoted" | "bare" | "expanded" | "gap";
 export type Emit = (text: string, quoting: Quoting) => void;
 
 export interface Field {
@@ -26,7 +29,8 @@ export class Fields {
 
   readonly emit: Emit = (text, quoting) => {
     withinLimit("characters in an expansion", (this.#characters += text.length));
-    if (quoting !== "expanded") return this.#add(text, quoting === "quoted");
+    if (quoting === "gap") return this.end();
+    if (quoting !== "expanded" || !/[ \t\n]/.test(text)) return this.#add(text, quoting === "quoted");
     for (const [part] of text.matchAll(/[ \t\n]+|[^ \t\n]+/g)) {
       if (" \t\n".includes(part[0]!)) this.end();
       else this.#add(part, false);

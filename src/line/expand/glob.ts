@@ -1,17 +1,19 @@
 import { lstatSync } from "node:fs";
 
-import { listFolder, statOf, UNDECODABLE } from "../../policy/internal.js";
+import { statOf, UNDECODABLE } from "../../policy/internal.js";
 import { unsupported, withinLimit } from "../refusals.js";
-import type { Variables } from "../state.js";
+import type { Variables } from "../variables.js";
 import { isPattern, unescapePattern } from "./fields.js";
-import { Pattern } from "./pattern.js";
+import { patternFor } from "./pattern.js";
+import { type Eventually, perform } from "./steps.js";
 import { isAscii, toBytes, Units } from "./text.js";
 
 export interface GlobHost {
   readonly variables: Variables;
   pathTo(name: string): string;
-  /** Throws unless the policy lets the line list a folder. */
-  permitListing(folder: string): Promise<void>;
+  pause(): Eventually<void>;
+  /** Throws unless the policy lets the line list the folder. */
+  list(folder: string): Promise<readonly { name: string; isDirectory(): boolean }[]>;
   /** Gives what one of the system's programs prints for `stdin`. */
   filter(argv: readonly string[], stdin: string, env: Record<string, string>): Promise<string>;
 }
@@ -34,14 +36,15 @@ export async function glob(shell: GlobHost, pattern: string): Promise<string[]> 
       paths = paths.map((path) => path + unescapePattern(step) + slash);
       continue;
     }
-    const { whole } = new Pattern(units.of(step), units.isUnicode);
+    const names = patternFor(step, units);
     const seesHidden = /^\\?\./.test(step);
     const found: string[] = [];
     for (const folder of paths) {
-      await shell.permitListing(folder || ".");
-      for (const entry of listFolder(shell.pathTo(folder))) {
+      for (const entry of await shell.list(folder || ".")) {
         const { name } = entry;
-        if ((name.startsWith(".") && !seesHidden) || !whole.test(units.of(name))) continue;
+        if (name.startsWith(".") && !seesHidden) continue;
+        const matches = perform(names.matches(units.of(name), shell));
+        if (!(matches instanceof Promise ? await matches : matches)) continue;
         if (slash && !entry.isDirectory() && !statOf(shell.pathTo(folder + name))?.isDirectory()) continue;
         if (name.includes(UNDECODABLE)) unsupported(folder + name, "a file name that is not UTF-8");
         withinLimit("words in an expansion", found.push(folder + name + slash));
@@ -63,7 +66,8 @@ function exists(path: string): boolean {
   }
 }
 
-async function sorted(shell: GlobHost, paths: string[]): Promise<string[]> {
+/** In the order of the shell's locale. */
+export async function sorted(shell: GlobHost, paths: string[]): Promise<string[]> {
   const locale = shell.variables.locale("LC_COLLATE");
   if (paths.length > 1 && !/^(C|POSIX)(\.|$)/.test(locale)) {
     // Only the system's own tables give its order, and `sort` reads them as bash does.

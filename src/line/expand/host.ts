@@ -1,5 +1,5 @@
 import type { Node, Word } from "../parse/tree.js";
-import type { Variables } from "../state.js";
+import type { Variables } from "../variables.js";
 import type { Emit } from "./fields.js";
 import type { Eventually, Steps } from "./steps.js";
 
@@ -12,10 +12,14 @@ export interface ExpansionHost {
   readonly rejectsUnset: boolean;
   /** The value of a variable, or of a parameter such as `?`. */
   lookUp(name: string): string | undefined;
+  /** `$1` and on. */
+  readonly parameters: readonly string[];
   substituteCommand(body: Node): Eventually<string>;
   /** Gives the name under which its output can be read. */
   substituteProcess(body: Node): string;
   glob(pattern: string): Eventually<readonly string[]>;
+  /** Called during long work, so that it can be stopped and does not starve the host. */
+  pause(): Eventually<void>;
 }
 
 /** What `${name...}` and `$((...))` need in order to expand the words inside them. */
@@ -23,6 +27,8 @@ export interface WordExpander {
   readonly host: ExpansionHost;
   /** As one string. */
   text(word: Word): Steps<string>;
+  /** As a glob, in which what was quoted is escaped. */
+  pattern(word: Word): Steps<string>;
   expand(word: Word, emit: Emit): Steps<void>;
   /** Empty for a variable that is unset. */
   valueOf(name: string): string;

@@ -1,37 +1,64 @@
 // The `${name...}` forms.
-import type { Operation, Word } from "../parse/tree.js";
+import type { Operation, Piece, Word } from "../parse/tree.js";
 import { unsupported, withinLimit } from "../refusals.js";
 import { integerOf } from "./arithmetic.js";
-import { type Emit, escapePattern } from "./fields.js";
+import { type Emit } from "./fields.js";
 import { ExpansionError, type WordExpander } from "./host.js";
-import { Pattern } from "./pattern.js";
+import { patternFor } from "./pattern.js";
 import type { Steps } from "./steps.js";
 import { isAscii, Units } from "./text.js";
 
 type Of<Type> = Extract<Operation, { type: Type }>;
 
+type Parameter = Extract<Piece, { type: "variable" }>;
+
+const isList = (name: string): boolean => name === "@" || name === "*";
+
+/** `$name`, with nothing done to it. */
+export function emitValue(expander: WordExpander, parameter: Parameter, emit: Emit): void {
+  if (isList(parameter.name)) emitList(expander.host.parameters, parameter, emit);
+  else emit(expander.valueOf(parameter.name), parameter.quoted ? "quoted" : "expanded");
+}
+
+function emitList(values: readonly string[], { name, quoted }: Parameter, emit: Emit): void {
+  if (name === "*" && quoted) return emit(values.join(" "), "quoted");
+  for (const [index, value] of values.entries()) {
+    if (index > 0) emit(" ", "gap");
+    emit(value, quoted ? "quoted" : "expanded");
+  }
+}
+
 export function* expandParameter(
   expander: WordExpander,
-  name: string,
+  parameter: Parameter,
   operation: Operation,
-  quoted: boolean,
   emit: Emit,
 ): Steps<void> {
+  const { name, quoted } = parameter;
   const quoting = quoted ? "quoted" : "expanded";
-  const current = expander.host.lookUp(name);
+  const { parameters } = expander.host;
+  if (isList(name) && operation.type !== "default") {
+    if (operation.type === "length") return emit(`${parameters.length}`, quoting);
+    if (operation.type !== "slice") unsupported(`\${${name}...}`, "a change to all the parameters at once");
+    const all = [expander.valueOf("0"), ...parameters];
+    return emitList(all.slice(...(yield* bounds(expander, name, operation, all.length))), parameter, emit);
+  }
+  const current = !isList(name)
+    ? expander.host.lookUp(name)
+    : parameters.length > 0
+      ? parameters.join(" ")
+      : undefined;
   if (operation.type !== "default") {
-    const value = expander.valueOf(name);
-    return emit(
-      current === undefined && operation.type !== "length"
-        ? ""
-        : yield* transform(expander, name, value, operation),
-      quoting,
-    );
+    const value = current ?? expander.valueOf(name);
+    const isLeft = current === undefined && operation.type !== "length";
+    return emit(isLeft ? "" : yield* transform(expander, name, value, operation), quoting);
   }
 
   const { operator, operand } = operation;
   const isMissing = current === undefined || (current === "" && operator.startsWith(":"));
-  if (isMissing === operator.endsWith("+")) return emit(current ?? "", quoting);
+  if (isMissing === operator.endsWith("+")) {
+    return isList(name) ? emitList(parameters, parameter, emit) : emit(current ?? "", quoting);
+  }
   if (operator.endsWith("?")) {
     throw new ExpansionError(`${name}: ${(yield* expander.text(operand)) || "parameter null or not set"}`);
   }
@@ -68,44 +95,60 @@ function* transform(
       );
     }
     case "slice": {
-      const numberOf = function* (word: Word): Steps<number> {
-        const text = (yield* expander.text(word)).replace(/^\s*\((.*)\)\s*$/, "$1");
-        return Number(integerOf(text.trim() || "0", expander));
-      };
       const all = characters();
-      const offset = yield* numberOf(operation.offset);
-      const start = offset < 0 ? all.length + offset : offset;
-      if (start < 0 || start > all.length) return "";
-      const length = operation.length ? yield* numberOf(operation.length) : all.length;
-      const end = length < 0 ? all.length + length : start + length;
-      if (end < start) unsupported(source, "a slice that ends before it starts");
-      const slice = all.slice(start, end);
+      const slice = all.slice(...(yield* bounds(expander, name, operation, all.length)));
       return units.toText(typeof slice === "string" ? slice : slice.join(""), source);
     }
     case "remove": {
       if (value === "") return "";
       const { operator } = operation;
-      const pattern = new Pattern(units.of(yield* patternOf(expander, operation.pattern)), units.isUnicode);
-      const count =
-        pattern.atEnd(value, operator.startsWith("#") ? "start" : "end", operator.length === 2)?.length ?? 0;
-      return units.toText(
-        operator.startsWith("#") ? value.slice(count) : value.slice(0, value.length - count),
-        source,
-      );
+      const pattern = patternFor(yield* expander.pattern(operation.pattern), units);
+      const [isLongest, { host }] = [operator.length === 2, expander];
+      const rest = operator.startsWith("#")
+        ? value.slice(yield* pattern.endOfPrefix(value, isLongest, host))
+        : value.slice(0, yield* pattern.startOfSuffix(value, isLongest, host));
+      return units.toText(rest, source);
     }
     case "replace":
       return units.toText(yield* replace(expander, value, operation, units), source);
   }
 }
 
-function* patternOf(expander: WordExpander, word: Word): Steps<string> {
-  let pattern = "";
-  yield* expander.expand(
-    word,
-    (text, quoting) =>
-      (pattern += quoting === "quoted" ? escapePattern(text).replace(/[#%]/g, "\\$&") : text),
-  );
-  return pattern;
+/** Where a slice of `count` things starts and ends. */
+function* bounds(
+  expander: WordExpander,
+  name: string,
+  slice: Of<"slice">,
+  count: number,
+): Steps<[number, number]> {
+  const numberOf = function* (word: Word): Steps<number> {
+    const text = (yield* expander.text(word)).replace(/^ *\((.*)\) *$/, "$1");
+    return Number(integerOf(/^ *$/.test(text) ? "0" : text, expander));
+  };
+  const offset = yield* numberOf(slice.offset);
+  const start = offset < 0 ? count + offset : offset;
+  if (start < 0 || start > count) return [0, 0];
+  const length = slice.length ? yield* numberOf(slice.length) : count;
+  const end = length < 0 ? count + length : start + length;
+  if (end < start || (length < 0 && isList(name))) {
+    unsupported(`\${${name}...}`, "a slice that ends before it starts");
+  }
+  return [start, end];
+}
+
+/** For `case` and `[[ ]]`. In the second, bash reads extended globs. */
+export function* matches(
+  { host }: WordExpander,
+  text: string,
+  glob: string,
+  isExtended = false,
+): Steps<boolean> {
+  if (!/[*?[\\(]/.test(glob)) return text === glob;
+  if (isExtended && /[?*+@!]\(/.test(glob.replace(/\\[^]/g, "_"))) {
+    unsupported(glob, "an extended glob", "use =~");
+  }
+  const units = new Units(host.variables);
+  return yield* patternFor(glob, units).matches(units.of(text), host);
 }
 
 function* replace(
@@ -115,7 +158,7 @@ function* replace(
   units: Units,
 ): Steps<string> {
   let { operator } = operation;
-  let source = yield* patternOf(expander, operation.pattern);
+  let source = yield* expander.pattern(operation.pattern);
   // The anchor may come from a variable.
   if (operator === "/" && /^[#%]/.test(source)) [operator, source] = [`/${source[0]}`, source.slice(1)];
 
@@ -138,13 +181,14 @@ function* replace(
     return parts.join(match);
   };
 
-  const pattern = new Pattern(units.of(source), units.isUnicode);
-  if (operator === "/" || operator === "//") {
-    return source === "" ? value : pattern.replace(value, operator === "//", replacement);
+  const [pattern, { host }] = [patternFor(source, units), expander];
+  if (operator === "/#") {
+    const end = yield* pattern.endOfPrefix(value, true, host);
+    return end === undefined ? value : replacement(value.slice(0, end)) + value.slice(end);
   }
-  const match = pattern.atEnd(value, operator === "/#" ? "start" : "end", true);
-  if (match === undefined) return value;
-  return operator === "/#"
-    ? replacement(match) + value.slice(match.length)
-    : value.slice(0, value.length - match.length) + replacement(match);
+  if (operator === "/%") {
+    const start = yield* pattern.startOfSuffix(value, true, host);
+    return start === undefined ? value : value.slice(0, start) + replacement(value.slice(start));
+  }
+  return source === "" ? value : yield* pattern.replace(value, operator === "//", replacement, host);
 }

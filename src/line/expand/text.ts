@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 
 import { unsupported } from "../refusals.js";
-import type { Variables } from "../state.js";
+import type { Variables } from "../variables.js";
 
 export const isAscii = (text: string): boolean => /^[\0-\x7f]*$/.test(text);
 
@@ -36,4 +36,12 @@ export class Units {
   toText(units: string, source: string): string {
     return this.isUnicode ? units : fromBytes(units, source);
   }
+}
+
+/** A word as `set -x` shows it. */
+export function quoteWord(word: string): string {
+  if (word === "'") return "\\'";
+  return /^$|[ \t\n'"\\|&;()<>!{}*[?\]^$`]|^#|(^|[=:])~/.test(word)
+    ? `'${word.replaceAll("'", "'\\''")}'`
+    : word;
 }

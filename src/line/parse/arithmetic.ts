@@ -1,6 +1,6 @@
 import type * as Bash from "unbash";
 
-import { checkVariable, IDENTIFIER } from "../names.js";
+import { checkReadable, IDENTIFIER } from "../names.js";
 import { malformed, unsupported } from "../refusals.js";
 import type { Context } from "./context.js";
 import { type Expression, quotedText, type Word } from "./tree.js";
@@ -9,9 +9,12 @@ const ASSIGNMENT = /^([-+*/%&|^]|<<|>>)?=$/;
 
 export function lowerArithmetic(
   context: Context,
-  { text, expression }: Bash.ArithmeticExpansionPart,
-  lowerParts: (parts: readonly Bash.WordPart[]) => Word,
+  expression: Bash.ArithmeticExpression | undefined,
+  text: string,
+  lowerPieces: (context: Context, word: Pick<Bash.Word, "text" | "parts">, quoted: boolean) => Word,
 ): Expression {
+  const lowerParts = (parts: readonly Bash.WordPart[]): Word =>
+    lowerPieces(context, { text: "", parts }, true);
   const bad = (): never => malformed(text, "bad arithmetic");
   /** The parser skips what it cannot read, so the tree is spelled out again and compared. */
   let spelled = "";
@@ -30,8 +33,8 @@ export function lowerArithmetic(
     switch (node.type) {
       case "ArithmeticWord":
         spelled += node.value;
-        if (IDENTIFIER.test(node.value)) checkVariable(node.value);
-        if (!node.parts && /^(10#)?\$(\w+|\?)$/.test(node.value)) {
+        if (IDENTIFIER.test(node.value)) checkReadable(node.value);
+        if (!node.parts && /^(10#)?\$([a-zA-Z_]\w*|[\d?#$!])$/.test(node.value)) {
           const [base, name] = node.value.split("$");
           return {
             operand: [
@@ -76,6 +79,7 @@ export function lowerArithmetic(
   // bash rejects a negative power even in a branch that it does not take.
   if (text.includes("**") && /\?|&&|\|\|/.test(text)) unsupported(text, "a power inside a condition");
   const lowered = expression ? lower(expression) : { operand: [quotedText("0")] };
-  const source = text.startsWith("$[") ? text.slice(2, -1) : text.slice(3, -2);
-  return spelled.replace(/\s/g, "") === source.replace(/\s/g, "") ? lowered : bad();
+  return withoutBlanks(spelled) === withoutBlanks(text) ? lowered : bad();
 }
+
+const withoutBlanks = (text: string): string => text.replace(/[ \t\n]/g, "");

@@ -1,4 +1,4 @@
-import type { ParsedScript } from "unbash";
+import type * as Bash from "unbash";
 
 import type { Node } from "./tree.js";
 
@@ -11,5 +11,9 @@ export interface Context {
   /** Counts the words that braces add. */
   grows(words: number): void;
   nested<Result>(lower: () => Result): Result;
-  script(script: ParsedScript): Node;
+  script(script: Bash.ParsedScript): Node;
+  list(list: Bash.CompoundList): Node;
+  node(node: Bash.PipelineNode | Bash.AndOr): Node;
+  /** The text between two of unbash's positions. */
+  slice(from: number, to: number): string;
 }

@@ -1,6 +1,6 @@
 import type * as Bash from "unbash";
 
-import { checkVariable } from "../names.js";
+import { checkReadable } from "../names.js";
 import { malformed, unsupported } from "../refusals.js";
 import { lowerArithmetic } from "./arithmetic.js";
 import { expandBraces } from "./braces.js";
@@ -72,8 +72,11 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
       }
       return [quotedText(part.value)];
     case "DoubleQuoted":
-    case "LocaleString":
-      return [quotedText(""), ...part.parts.flatMap((inner) => lowerPart(context, inner, true))];
+    case "LocaleString": {
+      const pieces = [quotedText(""), ...part.parts.flatMap((inner) => lowerPart(context, inner, true))];
+      const spreads = pieces.some((piece) => piece.type === "variable" && piece.name === "@");
+      return spreads ? [{ type: "spread", pieces }] : pieces;
+    }
     case "Glob":
     case "BraceExpansion":
       if (!part.parts) return lowerPieces(context, { text: part.text }, quoted);
@@ -84,11 +87,11 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
       ];
     case "SimpleExpansion":
       context.uses("$");
-      return [{ type: "variable", name: variableName(part.text.slice(1).replaceAll("\\\n", "")), quoted }];
+      return [{ type: "variable", name: checkReadable(part.text.slice(1).replaceAll("\\\n", "")), quoted }];
     case "ParameterExpansion": {
       context.uses("${", "$");
       const operation = context.nested(() => lowerOperation(context, part, quoted));
-      return [{ type: "variable", name: variableName(part.parameter), operation, quoted }];
+      return [{ type: "variable", name: checkReadable(part.parameter), operation, quoted }];
     }
     case "CommandExpansion": {
       if (part.text.startsWith("${")) {
@@ -96,22 +99,26 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
       }
       context.uses(part.text.startsWith("`") ? "`" : "$(", "$(");
       const body = context.script(part.script ?? malformed(part.text, "it is nested too deeply"));
-      if (body.type === "simple" && body.words.length === 0 && body.redirects.length > 0) {
-        unsupported(part.text, "a substitution with only a redirect", "use $(cat file)");
+      if (body.type !== "simple" || body.words.length > 0 || body.redirects.length === 0) {
+        return [{ type: "command", body, quoted }];
       }
-      return [{ type: "command", body, quoted }];
+      const [redirect, other] = body.redirects;
+      if (other || body.assignments.length > 0 || redirect!.type !== "file" || redirect!.fd !== 0) {
+        unsupported(part.text, "a substitution with only redirects");
+      }
+      return [{ type: "command", body: { ...body, printsInput: true }, quoted }];
     }
-    case "ArithmeticExpansion":
+    case "ArithmeticExpansion": {
       context.uses("$((");
+      const text = part.text.startsWith("$[") ? part.text.slice(2, -1) : part.text.slice(3, -2);
       return [
         {
           type: "arithmetic",
-          expression: lowerArithmetic(context, part, (parts) =>
-            lowerPieces(context, { text: "", parts }, true),
-          ),
+          expression: lowerArithmetic(context, part.expression, text, lowerPieces),
           quoted,
         },
       ];
+    }
     case "ProcessSubstitution":
       context.uses(`${part.operator}(`);
       if (part.operator === ">") unsupported(part.text, "an output process substitution", "use a pipe");
@@ -126,17 +133,22 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
   }
 }
 
-const variableName = (name: string): string => (name === "?" ? name : checkVariable(name));
-
 function lowerOperation(
   context: Context,
   part: Bash.ParameterExpansionPart,
   quoted: boolean,
 ): Operation | undefined {
   const { operation, prefix, text } = part;
-  if (part.index) unsupported(text, "an array");
+  // Scripts find their own file this way.
+  if (part.index && `${part.parameter}[${part.index.text}]` !== "BASH_SOURCE[0]") {
+    unsupported(text, "an array");
+  }
   if (prefix === "!") unsupported(text, "an indirect expansion");
-  if (!/^(\w+|[?#@*$!-])$/.test(part.parameter) || operation?.type === "Unknown" || (prefix && operation)) {
+  if (
+    !/^([a-zA-Z_]\w*|\d+|[?#@*$!-])$/.test(part.parameter) ||
+    operation?.type === "Unknown" ||
+    (prefix && operation)
+  ) {
     malformed(text, "bad substitution");
   }
   const word = (source: Bash.Word): Word => lowerWord(context, source);

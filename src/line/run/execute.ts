@@ -1,16 +1,28 @@
 import { close, enlargePipe, openPipe, type Pipe } from "../../core/libc.js";
+import { after } from "../../core/timers.js";
+import { PolicyError } from "../../policy/internal.js";
 import { pipelineFlows } from "../downloads.js";
+import { calculate } from "../expand/arithmetic.js";
+import type { Expander } from "../expand/expander.js";
 import { ExpansionError } from "../expand/host.js";
-import { perform } from "../expand/steps.js";
-import type { Node } from "../parse/tree.js";
+import { matches } from "../expand/parameter.js";
+import { type Eventually, perform, type Steps } from "../expand/steps.js";
+import type { Node, NodeOf, Word } from "../parse/tree.js";
 import { Jump, ShellExit } from "../shell/control.js";
-import type { Streams } from "../shell/io.js";
+import { Descriptors } from "../shell/descriptors.js";
+import { type Streams, write } from "../shell/io.js";
+import { permitExports } from "../shell/permits.js";
 import type { Shell } from "../shell/shell.js";
-import { Descriptors } from "./descriptors.js";
-import { Expansion } from "./expansion.js";
+import { Stopwatch } from "../shell/stopwatch.js";
+import { withFunction } from "../state.js";
+import { Expansion, type Interpreter } from "./expansion.js";
 import { runSimple } from "./simple.js";
 
-type Of<Type> = Extract<Node, { type: Type }>;
+// Most lines need neither, and a CLI call pays for every file that it loads.
+const background = () => require("./background.js") as typeof import("./background.js");
+const conditional = () => require("./test.js") as typeof import("./test.js");
+
+const interpreter: Interpreter = { execute, runInSubshell };
 
 /** A pipeline that lasts this long may be moving bulk data, which larger pipes speed up. */
 const LONG_PIPELINE_MS = 10;
@@ -35,7 +47,8 @@ export async function runInSubshell(
 async function execute(shell: Shell, node: Node, streams: Streams): Promise<number> {
   switch (node.type) {
     case "simple":
-      await shell.yieldToHost();
+    case "test":
+    case "arithmetic":
       return finish(shell, await runWithWords(shell, node, streams));
     case "pipeline":
       return finish(shell, await runPipeline(shell, node.stages, streams));
@@ -76,9 +89,40 @@ async function execute(shell: Shell, node: Node, streams: Streams): Promise<numb
         streams,
         async () => ((await test(shell, node.condition, streams)) === 0) === node.runsOnSuccess,
       );
+    case "count": {
+      let advance = node.start;
+      return loop(shell, node.body, streams, async () => {
+        await runWithWords(shell, advance, streams);
+        advance = node.step;
+        return (await runWithWords(shell, node.condition, streams)) === 0;
+      });
+    }
     case "for":
+    case "case":
     case "redirected":
       return runWithWords(shell, node, streams);
+    case "function": {
+      const definition = { text: node.text, body: node.body, file: shell.frame?.file };
+      shell.functions = withFunction(shell.functions, node.name, definition);
+      await shell.yieldToHost();
+      return (shell.status = 0);
+    }
+    case "background":
+      await shell.yieldToHost();
+      await background().startJob(shell, node, streams, interpreter);
+      return (shell.status = 0);
+    case "timed": {
+      const outer = shell.stopwatch;
+      const stopwatch = (shell.stopwatch = new Stopwatch(outer));
+      try {
+        return await execute(shell, node.body, streams);
+      } finally {
+        shell.stopwatch = outer;
+        await write(shell.job, streams[2], stopwatch.report(node.isPosix));
+      }
+    }
+    case "refused":
+      throw new PolicyError(node.refusal);
     default:
       return node satisfies never;
   }
@@ -104,39 +148,87 @@ async function test(shell: Shell, condition: Node, streams: Streams): Promise<nu
 /** The nodes that expand words, and so may open descriptors that close with them. */
 async function runWithWords(
   shell: Shell,
-  node: Of<"simple" | "for" | "redirected">,
+  node: NodeOf<"simple" | "test" | "arithmetic" | "for" | "case" | "redirected">,
   streams: Streams,
 ): Promise<number> {
+  const pause = shell.yieldToHost();
+  if (pause) await pause;
   const descriptors = new Descriptors(streams);
-  const expansionIn = (shell: Shell): Expansion => new Expansion(shell, descriptors, runInSubshell);
   const { flows } = shell;
   shell.origin = node;
   try {
-    if (node.type === "simple") return await runSimple(shell, node, descriptors, expansionIn);
-    const expansion = expansionIn(shell);
-    if (node.type === "redirected") {
-      const operands = await perform(expansion.expander.operands(node.redirects));
-      if (!(await descriptors.redirect(shell, node.redirects, operands))) return finish(shell, 1);
-      shell.flows = { ...flows, input: expansion.flow ?? flows.input };
-      return await execute(shell, node.body, descriptors.streams);
-    }
-    const values = (await perform(expansion.expander.words(node.words))).values();
-    return await loop(shell, node.body, descriptors.streams, () => {
-      const { done, value } = values.next();
-      if (!done && node.name) shell.variables.set(node.name, value);
-      return !done;
-    });
+    const running =
+      node.type === "simple"
+        ? runSimple(shell, node, descriptors, interpreter)
+        : runCompound(shell, node, descriptors);
+    const status = typeof running === "number" ? running : await running;
+    if (shell.variables.hasUnjudged) await permitExports(shell);
+    return status;
   } finally {
     shell.flows = flows;
     descriptors.close();
   }
 }
 
+async function runCompound(
+  shell: Shell,
+  node: NodeOf<"test" | "arithmetic" | "for" | "case" | "redirected">,
+  descriptors: Descriptors,
+): Promise<number> {
+  const expansion = new Expansion(shell, descriptors, interpreter);
+  const { expander } = expansion;
+  const { streams } = descriptors;
+  const { options } = shell;
+  switch (node.type) {
+    case "test":
+      return Number(!(await perform(conditional().evaluate(shell, node.test, expander, streams))));
+    case "arithmetic":
+      if (options.xtrace) await shell.trace(streams, `(( ${node.text} ))`);
+      return Number((await perform(calculate(node.expression, expander))) === 0n);
+    case "redirected": {
+      const operands = await perform(expander.operands(node.redirects));
+      if (!(await descriptors.redirect(shell, node.redirects, operands))) return finish(shell, 1);
+      shell.hasStarted(streams);
+      shell.flows = { ...shell.flows, input: expansion.flow ?? shell.flows.input };
+      return execute(shell, node.body, streams);
+    }
+    case "for": {
+      const values = (await perform(expander.words(node.words))).values();
+      return loop(shell, node.body, streams, () => {
+        const { done, value } = values.next();
+        if (done) return false;
+        if (node.name) shell.variables.set(node.name, value);
+        return options.xtrace ? shell.trace(streams, node.text).then(() => true) : true;
+      });
+    }
+    case "case": {
+      if (options.xtrace) await shell.trace(streams, node.text);
+      const text = await perform(expander.text(node.word));
+      let [status, fallsThrough] = [0, false];
+      for (const { patterns, body, terminator } of node.items) {
+        if (!fallsThrough && !(await perform(matchesAny(expander, text, patterns)))) continue;
+        status = await execute(shell, body, streams);
+        if (terminator === ";;") break;
+        fallsThrough = terminator === ";&";
+      }
+      return (shell.status = status);
+    }
+  }
+}
+
+/** The patterns after the first that matches are not expanded. */
+function* matchesAny(expander: Expander, text: string, patterns: readonly Word[]): Steps<boolean> {
+  for (const pattern of patterns) {
+    if (yield* matches(expander, text, yield* expander.pattern(pattern))) return true;
+  }
+  return false;
+}
+
 async function loop(
   shell: Shell,
   body: Node,
   streams: Streams,
-  advance: () => boolean | Promise<boolean>,
+  advance: () => Eventually<boolean>,
 ): Promise<number> {
   let status = 0;
   shell.loopDepth++;
@@ -167,14 +259,16 @@ async function runPipeline(shell: Shell, stages: readonly Node[], streams: Strea
     throw error;
   }
   const open = new Set(pipes.map(({ read }) => read));
-  const enlarging = setTimeout(() => open.forEach(enlargePipe), LONG_PIPELINE_MS);
+  const enlarging = after(LONG_PIPELINE_MS, () => open.forEach(enlargePipe));
   const flows = pipelineFlows(shell.flows, stages.length);
   const statuses = await Promise.all(
     stages.map((stage, index) => {
       const [input, output] = [pipes[index - 1]?.read, pipes[index]?.write];
       const own = streams.with(0, input ?? streams[0]).with(1, output ?? streams[1]);
+      const subshell = shell.fork(flows[index]);
+      if (stage.type === "simple") subshell.parentsJobs = shell.visibleJobs;
       return shell.concurrently(
-        () => runInSubshell(shell.fork(flows[index]), stage, own, stage.type === "simple" ? 127 : 1),
+        () => runInSubshell(subshell, stage, own, stage.type === "simple" ? 127 : 1),
         () => {
           open.delete(input!);
           for (const fd of [input, output]) if (fd !== undefined) close(fd);
@@ -182,7 +276,7 @@ async function runPipeline(shell: Shell, stages: readonly Node[], streams: Strea
       );
     }),
   );
-  clearTimeout(enlarging);
+  enlarging.close();
   if (statuses.includes(undefined)) shell.job.throwIfStopped();
   return (shell.options.pipefail ? statuses.findLast(Boolean) : statuses.at(-1)) ?? 0;
 }

@@ -1,21 +1,53 @@
+import { type Dirent, readdirSync } from "node:fs";
+
 import { close, openPipe } from "../../core/libc.js";
-import type { Sink } from "../../core/streams.js";
 import { Flow } from "../downloads.js";
 import { Expander } from "../expand/expander.js";
-import { glob } from "../expand/glob.js";
+import { glob, type GlobHost } from "../expand/glob.js";
 import type { ExpansionHost } from "../expand/host.js";
+import type { Eventually } from "../expand/steps.js";
 import { decode } from "../expand/text.js";
 import type { Node } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";
-import type { Streams } from "../shell/io.js";
+import type { Descriptors } from "../shell/descriptors.js";
+import type { Collector, Streams } from "../shell/io.js";
+import { waitFor } from "../shell/pace.js";
+import { permitListing } from "../shell/permits.js";
 import type { Shell } from "../shell/shell.js";
-import type { Variables } from "../state.js";
-import type { Descriptors } from "./descriptors.js";
+import type { Variables } from "../variables.js";
 
 /** bash numbers the descriptors of process substitutions down from here. */
 const FIRST_SUBSTITUTION_FD = 63;
 
-export type RunSubshell = (shell: Shell, body: Node, streams: Streams) => Promise<number>;
+type Run = (shell: Shell, body: Node, streams: Streams) => Promise<number>;
+
+/** The way back into the interpreter, for the parts of it that run further commands. */
+export interface Interpreter {
+  execute: Run;
+  runInSubshell: Run;
+}
+
+export const globHostOf = (shell: Shell): GlobHost => ({
+  variables: shell.variables,
+  pathTo: (name) => shell.pathTo(name),
+  pause: () => shell.yieldToHost(),
+  filter: (argv, stdin, env) => shell.filter(argv, stdin, env),
+  async list(folder) {
+    await permitListing(shell, folder);
+    const beyond = shell.line.policy.surroundings.passage?.list(folder, shell.cwd);
+    return beyond?.catch(() => []) ?? entriesOf(shell.pathTo(folder));
+  },
+});
+
+/** A folder that is missing or closed is empty to a glob. One that this process has no descriptor for is not. */
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch (error) {
+    if (/^(EMFILE|ENFILE|ENOMEM)$/.test((error as ErrnoException).code ?? "")) throw error;
+    return [];
+  }
+}
 
 /** A running shell's side of expanding some words of one command. */
 export class Expansion implements ExpansionHost {
@@ -27,12 +59,12 @@ export class Expansion implements ExpansionHost {
   flow: Flow | undefined;
   readonly #shell: Shell;
   readonly #descriptors: Descriptors;
-  readonly #runSubshell: RunSubshell;
+  readonly #runSubshell: Run;
 
-  constructor(shell: Shell, descriptors: Descriptors, runSubshell: RunSubshell) {
+  constructor(shell: Shell, descriptors: Descriptors, { runInSubshell }: Interpreter) {
     this.#shell = shell;
     this.#descriptors = descriptors;
-    this.#runSubshell = runSubshell;
+    this.#runSubshell = runInSubshell;
   }
 
   get variables(): Variables {
@@ -44,24 +76,33 @@ export class Expansion implements ExpansionHost {
   }
 
   lookUp(name: string): string | undefined {
-    return name === "?" ? `${this.#shell.status}` : this.variables.get(name);
+    return this.#shell.lookUp(name);
   }
 
-  glob(pattern: string): Promise<string[]> {
-    return glob(this.#shell, pattern);
+  get parameters(): readonly string[] {
+    return this.#shell.parameters;
+  }
+
+  pause(): Eventually<void> {
+    return this.#shell.yieldToHost();
+  }
+
+  glob(pattern: string): Eventually<string[]> {
+    return this.#shell.options.noglob ? [] : glob(globHostOf(this.#shell), pattern);
   }
 
   async substituteCommand(body: Node): Promise<string> {
     const chunks: Uint8Array[] = [];
     let size = 0;
-    const collect: Sink = (chunk) => {
+    const collect: Collector = (chunk) => {
       withinLimit("characters in an expansion", (size += chunk.length));
       return void chunks.push(chunk);
     };
     const subshell = this.#fork();
     subshell.options.errexit = false;
     this.status = await this.#runSubshell(subshell, body, this.#descriptors.streams.with(1, collect));
-    subshell.job.throwIfStopped();
+    await subshell.job.waitForWriters(collect);
+    for (const released of collect.writers ?? []) await waitFor(subshell.job, released);
     if (body.type !== "list" || body.items.length > 0) this.#shell.status = this.status;
 
     const whole = decode(Buffer.concat(chunks), "$(...)").replaceAll("\0", "");
@@ -89,6 +130,11 @@ export class Expansion implements ExpansionHost {
 
   #fork(): Shell {
     const { input, output } = this.#shell.flows;
-    return this.#shell.fork({ input, output: (this.flow ??= new Flow(output)) });
+    const subshell = this.#shell.fork({ input, output: (this.flow ??= new Flow(output)) });
+    subshell.traceDepth++;
+    subshell.parentsJobs = this.#shell.visibleJobs;
+    // This may take long, and whoever started the job must not wait for it.
+    this.#shell.starting?.announce();
+    return subshell;
   }
 }

@@ -1,68 +1,134 @@
-import { builtInFor, withoutCommandPrefix } from "../builtins/index.js";
+import type { BuiltInCommand } from "../builtins/built-in.js";
+import { resolveCommand } from "../builtins/index.js";
 import { ExpansionError } from "../expand/host.js";
 import { perform } from "../expand/steps.js";
-import { checkCommandName } from "../names.js";
-import { type Redirect, redirectedInput, type Simple } from "../parse/tree.js";
+import { quoteWord } from "../expand/text.js";
+import { type Assignment, type Redirect, redirectedInput, type Simple } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
+import { returned } from "../shell/control.js";
+import type { Descriptors } from "../shell/descriptors.js";
+import { readAll, type Streams, write } from "../shell/io.js";
+import { permitBuiltIn } from "../shell/permits.js";
 import { withProgram } from "../shell/program.js";
 import type { Shell } from "../shell/shell.js";
-import type { Descriptors } from "./descriptors.js";
-import type { Expansion } from "./expansion.js";
+import { bodyOf, type Definition } from "../state.js";
+import { Expansion, type Interpreter } from "./expansion.js";
 
 /** Expands a command, judges its final argv, and only then opens its files and runs it. */
 export async function runSimple(
   shell: Shell,
-  { assignments, words, redirects }: Simple,
+  node: Simple,
   descriptors: Descriptors,
-  expansionIn: (shell: Shell) => Expansion,
+  interpreter: Interpreter,
 ): Promise<number> {
-  const expansion = expansionIn(shell);
-  const { expander } = expansion;
-  const argv = withoutCommandPrefix(await perform(expander.words(words)));
-  if (argv.length === 0) {
-    for (const { name, value } of assignments) shell.variables.set(name, await perform(expander.text(value)));
-    if (redirects.length === 0) return expansion.status;
-    if (!(await descriptors.redirect(shell, redirects, await perform(expander.operands(redirects))))) {
-      return 1;
-    }
-    // bash forks to redirect the input of no command, and loses the substitution's status.
-    return redirects.some(({ type, fd }) => type === "file" && fd === 0) ? 0 : expansion.status;
-  }
-  checkCommandName(argv[0]!);
-  const builtIn = builtInFor(argv);
-
-  // Assignments before a command hold for it alone, and its redirects do not see them.
-  let own = shell;
-  let separators: string | undefined;
-  for (const { name, value } of assignments) {
-    const text = await perform(expansionIn(own).expander.text(value));
-    if (name === "IFS") separators = text;
-    else (own = own === shell ? shell.fork() : own).variables.set(name, text, true);
-  }
-  if (own !== shell && builtIn?.changesShell) {
+  const { assignments, redirects } = node;
+  const { variables } = shell;
+  const { streams } = descriptors;
+  const expansion = new Expansion(shell, descriptors, interpreter);
+  const expanding = perform(expansion.expander.words(node.words));
+  const typed = expanding instanceof Promise ? await expanding : expanding;
+  if (typed.length === 0) return runAssignments(shell, node, descriptors, expansion);
+  const { argv, builtIn, definition } = resolveCommand(typed, shell);
+  const isProgram = !builtIn && !definition;
+  if (builtIn?.declares && assignments.length > 0) {
     unsupported(argv[0]!, "a built-in with an assignment before it", "assign first");
   }
 
+  // Assignments before a command hold for it alone, and its redirects do not see them.
+  const prefix =
+    assignments.length > 0 ? await expandPrefix(shell, assignments, expansion, streams) : undefined;
+  if (shell.options.xtrace) await shell.trace(streams, typed.map(quoteWord).join(" "));
   // bash expands a program's redirects after it forks, so what they assign or fail at stays there.
-  const redirection = redirects.length > 0 ? expansionIn(builtIn ? shell : shell.fork()) : undefined;
-  const operands = redirection ? await expandRedirects(redirection, redirects, !builtIn) : [];
-  const { streams } = descriptors;
+  const redirection =
+    redirects.length > 0
+      ? new Expansion(isProgram ? shell.fork() : shell, descriptors, interpreter)
+      : undefined;
+  const operands = redirection ? await expandRedirects(redirection, redirects, isProgram) : [];
   const stdin = redirectedInput(redirects, operands) ?? shell.inputOn(streams[0]);
-  if (!builtIn || builtIn.readsInput) shell.line.unread.delete(streams[0]);
-  const { input, output } = shell.flows;
-  own.flows = { input: redirection?.flow ?? input, output, words: expansion.flow };
-
-  if (builtIn) {
-    const judged = builtIn.judgedAs ? builtIn.judgedAs(shell) : argv;
-    if (judged) await shell.permitBuiltIn(judged, stdin);
-    if (redirection && !(await descriptors.redirect(shell, redirects, operands))) return 1;
-    return await builtIn.run({ shell: own, streams, separators });
+  if (isProgram || builtIn?.readsInput) shell.line.unread.delete(streams[0]);
+  if (redirection?.flow || expansion.flow || shell.flows.words) {
+    const { input, output } = shell.flows;
+    shell.flows = { input: redirection?.flow ?? input, output, words: expansion.flow };
   }
-  return await withProgram(own, argv, stdin, async (start) => {
+
+  const separators = prefix?.get("IFS");
+  if (prefix) enterPrefix(shell, prefix);
+  try {
+    if (isProgram) {
+      return await withProgram(shell, argv, stdin, async (start) => {
+        if (redirection && !(await descriptors.redirect(shell, redirects, operands))) return 1;
+        shell.starting?.keepOnly(streams);
+        const exit = await start(streams);
+        return typeof exit === "number" ? exit : exit.exitCode;
+      });
+    }
+    const permitting = builtIn && permit(shell, builtIn, argv, stdin);
+    if (permitting) await permitting;
     if (redirection && !(await descriptors.redirect(shell, redirects, operands))) return 1;
-    const exit = await start(streams);
-    return typeof exit === "number" ? exit : exit.exitCode;
-  });
+    shell.hasStarted(streams);
+    const running = builtIn
+      ? builtIn.run({ shell, streams, separators, execute: interpreter.execute })
+      : callFunction(shell, definition!, argv, streams, interpreter);
+    return typeof running === "number" ? running : await running;
+  } finally {
+    if (prefix) variables.leaveScope();
+  }
+}
+
+function permit(shell: Shell, builtIn: BuiltInCommand, argv: readonly string[], stdin: string | boolean) {
+  const judged = builtIn.judgedAs ? builtIn.judgedAs(shell) : argv;
+  const isLikeProgram = builtIn.isLikeProgram?.(shell.line);
+  return judged && permitBuiltIn(shell, judged, { stdin, isInert: builtIn.isInert, isLikeProgram });
+}
+
+/** A command with no words. */
+async function runAssignments(
+  shell: Shell,
+  { assignments, redirects, printsInput }: Simple,
+  descriptors: Descriptors,
+  expansion: Expansion,
+): Promise<number> {
+  const { expander } = expansion;
+  for (const { name, value } of assignments) {
+    const expanding = perform(expander.text(value));
+    const text = typeof expanding === "string" ? expanding : await expanding;
+    if (shell.options.xtrace) await shell.trace(descriptors.streams, `${name}=${text && quoteWord(text)}`);
+    shell.variables.set(name, text);
+  }
+  if (redirects.length === 0) return expansion.status;
+  if (!(await descriptors.redirect(shell, redirects, await perform(expander.operands(redirects))))) return 1;
+  if (printsInput) {
+    await write(shell.job, descriptors.streams[1], await readAll(shell.job, descriptors.streams[0]));
+  }
+  // bash forks to redirect the input of no command, and loses the substitution's status.
+  return redirects.some(({ type, fd }) => type === "file" && fd === 0) ? 0 : expansion.status;
+}
+
+/** Each value sees those before it. */
+async function expandPrefix(
+  shell: Shell,
+  assignments: readonly Assignment[],
+  { expander }: Expansion,
+  streams: Streams,
+): Promise<Map<string, string>> {
+  const prefix = new Map<string, string>();
+  shell.variables.scope++;
+  try {
+    for (const { name, value } of assignments) {
+      const text = await perform(expander.text(value));
+      if (shell.options.xtrace) await shell.trace(streams, `${name}=${text && quoteWord(text)}`);
+      prefix.set(name, text);
+      shell.variables.setPrefix(name, text);
+    }
+    return prefix;
+  } finally {
+    shell.variables.leaveScope();
+  }
+}
+
+function enterPrefix({ variables }: Shell, prefix: ReadonlyMap<string, string>): void {
+  variables.scope++;
+  for (const [name, text] of prefix) variables.setPrefix(name, text);
 }
 
 async function expandRedirects(
@@ -76,4 +142,22 @@ async function expandRedirects(
     if (!(error instanceof ExpansionError && isForProgram)) throw error;
     return unsupported(error.message, "an unset variable in a redirect");
   }
+}
+
+function callFunction(
+  shell: Shell,
+  definition: Definition,
+  [name, ...parameters]: readonly string[],
+  streams: Streams,
+  { execute }: Interpreter,
+): Promise<number> {
+  const frame = { functionName: name, file: definition.file };
+  return shell.nest({ frame, parameters, loopDepth: 0 }, async () => {
+    shell.variables.scope++;
+    try {
+      return await execute(shell, bodyOf(definition, shell.line.parser), streams).catch(returned);
+    } finally {
+      shell.variables.leaveScope();
+    }
+  });
 }

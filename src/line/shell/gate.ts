@@ -24,37 +24,57 @@ export interface Foreseen extends Finding {
   isExact: boolean;
 }
 
+/** What a person has said in one line. The jobs that the line starts share it. */
+interface Answers {
+  foreseen: readonly Foreseen[];
+  isLineApproved: boolean;
+  /** Approvals given before the line started, each good for one run of its action. */
+  approvals: string[];
+  /** Stages and jobs run at once, and a person answers one question at a time. */
+  lastQuestion: Promise<unknown>;
+}
+
 /** Where every judgement of a line ends up: logged, put to `approve` if need be, and enforced. */
 export class Gate {
   readonly #job: Job;
   readonly #line: string;
   readonly #hooks: LineOptions;
-  #foreseen: readonly Foreseen[] = [];
-  #isLineApproved = false;
-  /** Approvals given before the line started, each good for one run of its action. */
-  readonly #approvals: string[] = [];
-  /** The stages of a pipeline run at once, and a person answers one question at a time. */
-  #lastQuestion: Promise<unknown> = Promise.resolve();
+  readonly #answers: Answers;
+  readonly #parent: Gate | undefined;
 
-  constructor(job: Job, line: string, hooks: LineOptions) {
+  /** A background job has a gate of its own, whose `parent` is that of the line that started it. */
+  constructor(job: Job, line: string, hooks: LineOptions, parent?: Gate) {
     this.#job = job;
     this.#line = line;
     this.#hooks = hooks;
+    this.#parent = parent;
+    this.#answers = parent
+      ? parent.#answers
+      : { foreseen: [], isLineApproved: false, approvals: [], lastQuestion: Promise.resolve() };
+  }
+
+  /** Whether anyone hears of the commands that pass. */
+  get isLogged(): boolean {
+    return this.#hooks.onDecision !== undefined;
+  }
+
+  forJob(job: Job): Gate {
+    return new Gate(job, this.#line, this.#hooks, this.#parent ?? this);
   }
 
   /** An action with unknown words is asked about once they are known. */
   async settleInAdvance(foreseen: readonly Foreseen[]): Promise<void> {
-    this.#foreseen = foreseen;
+    this.#answers.foreseen = foreseen;
     for (const { action, isExact, ...finding } of foreseen) {
       if (finding.key !== undefined && !isExact && this.#hooks.approve) continue;
       await this.#enforce(finding, action);
-      this.#approvals.push(identify(finding, action));
+      this.#answers.approvals.push(identify(finding, action));
     }
   }
 
   /** Throws unless every finding is approved, and gives their keys. */
   settle(
-    { findings }: Judgement,
+    { findings }: Pick<Judgement, "findings">,
     lifted: ReadonlySet<string> | undefined,
     action: Action,
   ): Eventually<string[]> {
@@ -78,21 +98,28 @@ export class Gate {
 
   async #settleEach(findings: readonly Finding[], action: Action): Promise<string[]> {
     for (const finding of findings) {
-      const index = this.#approvals.indexOf(identify(finding, action));
-      if (index >= 0) this.#approvals.splice(index, 1);
-      else await (this.#lastQuestion = this.#lastQuestion.then(() => this.#enforce(finding, action)));
+      const index = this.#answers.approvals.indexOf(identify(finding, action));
+      if (index >= 0) this.#answers.approvals.splice(index, 1);
+      else await this.#inTurn(() => this.#enforce(finding, action));
     }
     return findings.map(({ key }) => key!);
   }
 
+  /** After one refusal stands, those that wait behind it in the same job are not put to anyone. */
+  #inTurn(ask: () => Promise<void>): Promise<void> {
+    const asked = this.#job.wait(this.#answers.lastQuestion).then(() => (this.#job.throwIfStopped(), ask()));
+    this.#answers.lastQuestion = asked.catch((error) => this.#job.fail(error));
+    return asked;
+  }
+
   async #enforce({ refusal, key }: Finding, action: Action): Promise<void> {
     const isThis = (each: Foreseen): boolean => each.key === key && each.action.origin === action.origin;
-    if (this.#isLineApproved && this.#foreseen.some(isThis)) return;
+    if (this.#answers.isLineApproved && this.#answers.foreseen.some(isThis)) return;
     await this.#log(refusal, action);
     const { approve } = this.#hooks;
     if (key === undefined || !approve) throw new PolicyError(refusal);
 
-    const others = this.#isLineApproved ? [] : this.#foreseen.filter((each) => !isThis(each));
+    const others = this.#answers.isLineApproved ? [] : this.#answers.foreseen.filter((each) => !isThis(each));
     const { changes = {}, stdin } = action;
     const question: KeyedQuestion = {
       ...subjectOf(action),
@@ -105,8 +132,11 @@ export class Gate {
       })),
       keys: [key, ...others.map((each) => each.key!)],
     };
-    const answer = await this.#job.waitUntimed(approve(structuredClone(refusal), question));
-    if (answer === "line") this.#isLineApproved = true;
+    const answering = this.#job.waitUntimed(approve(structuredClone(refusal), question));
+    // The line may be waiting for this job, so its clock stops too.
+    if (this.#parent) this.#parent.#job.waitUntimed(answering).catch(() => {});
+    const answer = await answering;
+    if (answer === "line") this.#answers.isLineApproved = true;
     else if (answer !== true) {
       const why = isRecord(answer) && typeof answer.reason === "string" ? ` Declined: ${answer.reason}` : "";
       throw new PolicyError({ ...refusal, reason: refusal.reason + why });

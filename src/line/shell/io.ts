@@ -1,29 +1,33 @@
 // Reading and writing for built-ins. Descriptors are shared with children, so they block and must be polled first.
 import { fstatSync, writeSync } from "node:fs";
 
-import { sleep } from "bun";
-
 import type { Job } from "../../core/job.js";
 import { isReady, PIPE_BUF, readInto } from "../../core/libc.js";
 import type { Sink } from "../../core/streams.js";
+import { withinLimit } from "../refusals.js";
 import { ShellExit } from "./control.js";
+import { nap } from "./pace.js";
 
 /** An open descriptor, a sink in this process, or nothing. */
 export type Stream = number | Sink | undefined;
 /** Indexed by descriptor number. */
 export type Streams = readonly Stream[];
 
+/** The sink of a `$(...)`. As in bash, that lasts for as long as a background job can write to it. */
+export interface Collector extends Sink {
+  writers?: Promise<unknown>[];
+}
+
 export const SIGPIPE_STATUS = 141;
-const SPIN_MS = 2;
+/** A pipe is most often ready within this many turns of the event loop, which are far shorter than a timer. */
+const QUICK_TURNS = 200;
 const MAX_NAP_MS = 10;
 
 async function untilReady(job: Job, fd: number, to: "read" | "write"): Promise<void> {
-  const since = performance.now();
-  do {
+  for (let naps = -QUICK_TURNS; naps === -QUICK_TURNS || !isReady(fd, to); naps++) {
     job.throwIfStopped();
-    const waited = performance.now() - since;
-    await (waited < SPIN_MS ? new Promise(setImmediate) : sleep(Math.min(waited / 4, MAX_NAP_MS)));
-  } while (!isReady(fd, to));
+    await nap(job, Math.min(Math.max(naps / 4, 0), MAX_NAP_MS));
+  }
 }
 
 /** The host's own stdin counts only when something is piped or redirected into it. */
@@ -52,4 +56,16 @@ export function read(job: Job, stream: Stream, buffer: Uint8Array): number | Pro
   if (typeof stream !== "number") return 0;
   if (isReady(stream, "read")) return Math.max(readInto(stream, buffer), 0);
   return untilReady(job, stream, "read").then(() => read(job, stream, buffer));
+}
+
+/** All that is left of an input. */
+export async function readAll(job: Job, stream: Stream): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  const block = Buffer.allocUnsafe(1 << 16);
+  for (let size = 0, count; (count = await read(job, stream, block)) > 0;) {
+    withinLimit("characters in an expansion", (size += count));
+    chunks.push(Buffer.from(block.subarray(0, count)));
+  }
+  job.throwIfStopped();
+  return Buffer.concat(chunks);
 }

@@ -32,6 +32,8 @@ export async function withProgram<Result>(
     settle(judgement, lifted) {
       checkDownloads(judgement, flows);
       neededApproval = lifted.size > 0;
+      const approved = judgement.findings.filter((finding) => variables.isApproved(finding, judgement));
+      if (approved.length > 0) return approved.map(({ key }) => key!);
       return line.gate.settle(judgement, lifted, { argv, cwd, changes, stdin, origin });
     },
   };
@@ -41,9 +43,16 @@ export async function withProgram<Result>(
         if (!program) return shell.fail(streams, `${name}: command not found`, 127);
         if (!shell.hashed.includes(name)) shell.hashed = [...shell.hashed, name];
         if (warnings) await write(job, streams[2], warnings);
-        // In a sandbox, what a person approved may lie out of this process's sight.
-        const selected = !neededApproval && (await selectLines(shell, argv, program, streams));
-        return selected || launch(streams).catch((error) => reportFailedStart(shell, streams, error));
+        // In a sandbox, what a person approved may lie out of this process's sight. A job needs a real `$!`.
+        const mayBeSelected = !neededApproval && !shell.starting;
+        const selected = mayBeSelected && (await selectLines(shell, argv, program, streams));
+        if (selected) return selected;
+        const exiting = launch(streams);
+        shell.starting?.announce(job.groups.at(-1));
+        return exiting.then(
+          (exit) => (shell.stopwatch?.add(exit), exit),
+          (error) => reportFailedStart(shell, streams, error),
+        );
       }),
     );
   } finally {

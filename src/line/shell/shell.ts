@@ -1,93 +1,188 @@
 import type { Job } from "../../core/job.js";
 import type { Env } from "../../core/types.js";
-import { collect, judge, judgePath, type Policy, Resolver } from "../../policy/internal.js";
+import { collect, type Policy, Resolver } from "../../policy/internal.js";
 import { type Flows, outerFlows } from "../downloads.js";
 import type { Eventually } from "../expand/steps.js";
+import type { Parser } from "../parse/index.js";
 import type { Node } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";
-import type { Place, State, Variables } from "../state.js";
+import type { LineOptions } from "../session.js";
+import type { Functions, Place, State } from "../state.js";
+import type { Variables } from "../variables.js";
 import type { Gate } from "./gate.js";
 import { carriesInput, type Stream, type Streams, write } from "./io.js";
+import type { BackgroundJob } from "./job.js";
+import type { JobTable } from "./jobs.js";
+import { isSliceOver, nextSlice } from "./pace.js";
+import type { Stopwatch } from "./stopwatch.js";
 
-/** How long built-ins may keep the event loop to themselves. */
-const TIME_SLICE_MS = 4;
-
-/** What a line's shell and all its subshells share. */
-export interface Line {
-  job: Job;
-  policy: Policy;
-  gate: Gate;
+/** What a line's shell and all its subshells share. A background job has one of its own. */
+export interface Line extends Setting {
+  /** Process substitutions, which it waits for before it ends. */
   background: Promise<void>[];
   running: number;
-  yieldAt: number;
   /** For built-ins. It is replaced whenever the files may have changed. */
   resolver: Resolver;
   /** The text that a descriptor will give, until something may have read from it. */
   unread: Map<Stream, string>;
+  /** For each built-in whose arguments are no matter to the policy, the folder in which it last passed. */
+  passed: Map<string, string>;
 }
 
-export const newLine = (job: Job, policy: Policy, gate: Gate): Line => ({
-  job,
-  policy,
-  gate,
+interface Setting {
+  job: Job;
+  gate: Gate;
+  policy: Policy;
+  options: LineOptions;
+  parser: Parser;
+  jobs: JobTable;
+  /** `$$` */
+  sessionId: number;
+  /** The background job that this is. */
+  self?: BackgroundJob | undefined;
+  /** The line's own input, which no background job gets. */
+  stdin?: Stream;
+}
+
+export const newLine = (setting: Setting): Line => ({
+  ...setting,
   background: [],
   running: 0,
-  yieldAt: performance.now() + TIME_SLICE_MS,
   resolver: new Resolver(),
   unread: new Map(),
+  passed: new Map(),
 });
+
+/** How a background job tells the shell that started it about its first command. */
+export interface Starting {
+  /** The shell may go on. With a `pid`, that is the job's `$!`. */
+  announce(pid?: number): void;
+  /** The command's redirects are in place, so any other stream can be let go. */
+  keepOnly(streams: Streams): void;
+}
+
+/** A function call or a sourced file. */
+export interface Frame {
+  /** Undefined for a file that is sourced outside any function. */
+  functionName: string | undefined;
+  file: string | undefined;
+}
+
+type Inherited = Pick<State, "cwd" | "logicalCwd" | "status" | "parameters" | "lastJob">;
 
 /** The state of one shell or subshell. */
 export class Shell implements Place {
   readonly line: Line;
   readonly job: Job;
-  variables: Variables;
+  readonly variables: Variables;
+  functions: Functions;
+  parameters: readonly string[];
   cwd: string;
   logicalCwd: string;
   status: number;
-  options = { errexit: false, nounset: false, pipefail: false };
+  /** `$!` */
+  lastJob: number | undefined;
+  options = { errexit: false, noglob: false, nounset: false, pipefail: false, xtrace: false };
   loopDepth = 0;
   /** Inside a condition, a failure does not trip `set -e`. */
   isTested = false;
+  frame: Frame | undefined;
+  /** How many functions, sourced files and `eval`s it is inside. */
+  callDepth = 0;
+  /** The count of `+` before a line of `set -x`. */
+  traceDepth = 1;
+  stopwatch: Stopwatch | undefined;
   /** The programs that bash would have remembered, which `type` tells. */
   hashed: readonly string[] = [];
+  /** The jobs that it has started itself. */
+  children: BackgroundJob[] = [];
+  /** Those that `jobs` shows until it has any. `$(jobs)` shows its parent's, and `(jobs)` none. */
+  parentsJobs: readonly BackgroundJob[] = [];
+  starting: Starting | undefined;
   flows: Flows = outerFlows();
   /** The part of the line that it is running. */
   origin: Node | undefined;
   hasExited = false;
 
-  constructor(
-    line: Line,
-    { cwd, logicalCwd, status }: Pick<State, "cwd" | "logicalCwd" | "status">,
-    variables: Variables,
-  ) {
+  constructor(line: Line, from: Inherited, variables: Variables, functions: Functions) {
     this.line = line;
     this.job = line.job;
     this.variables = variables;
-    this.cwd = cwd;
-    this.logicalCwd = logicalCwd;
-    this.status = status;
+    this.functions = functions;
+    this.parameters = from.parameters;
+    this.cwd = from.cwd;
+    this.logicalCwd = from.logicalCwd;
+    this.status = from.status;
+    this.lastJob = from.lastJob;
   }
 
-  get state(): Omit<State, "id" | "hasJobs"> {
+  get state(): Omit<State, "id" | "hasJobs" | "endedJobs"> {
     return {
       cwd: this.cwd,
       logicalCwd: this.logicalCwd,
       status: this.status,
       variables: [...this.variables.own],
+      functions: Array.from(this.functions, ([name, { text, file }]) => ({ name, text, file })),
+      parameters: this.parameters,
+      lastJob: this.lastJob,
       hasExited: this.hasExited,
     };
   }
 
-  fork(flows = this.flows): Shell {
-    const { options, isTested, hashed, origin } = this;
-    return Object.assign(new Shell(this.line, this, this.variables.copy()), {
-      options: { ...options },
-      isTested,
-      hashed,
-      origin,
-      flows,
-    });
+  get visibleJobs(): readonly BackgroundJob[] {
+    return this.children.length > 0 ? this.children : this.parentsJobs;
+  }
+
+  fork(flows = this.flows, line = this.line): Shell {
+    const shell = new Shell(line, this, this.variables.copy(), this.functions);
+    shell.options = { ...this.options };
+    shell.isTested = this.isTested;
+    shell.frame = this.frame;
+    shell.callDepth = this.callDepth;
+    shell.traceDepth = this.traceDepth;
+    shell.stopwatch = this.stopwatch;
+    shell.hashed = this.hashed;
+    shell.origin = this.origin;
+    shell.flows = flows;
+    return shell;
+  }
+
+  /** The value of a variable or of a parameter, except `$@` and `$*`. */
+  lookUp(name: string): string | undefined {
+    switch (name) {
+      case "?":
+        return `${this.status}`;
+      case "#":
+        return `${this.parameters.length}`;
+      case "$":
+        return `${this.line.sessionId}`;
+      case "!":
+        return this.lastJob?.toString();
+      case "RANDOM":
+        return `${Math.floor(Math.random() * 2 ** 15)}`;
+      case "FUNCNAME":
+        return this.frame?.functionName;
+      case "BASH_SOURCE":
+        return this.frame && (this.frame.file ?? "environment");
+      // Scripts choose their branch for bash by these two.
+      case "BASH_VERSION":
+        return "5.2.0(1)-release";
+      case "OSTYPE":
+        return process.platform === "linux" ? "linux-gnu" : process.platform;
+      default:
+        return name[0]! > "9"
+          ? this.variables.get(name)
+          : Number(name)
+            ? this.parameters[Number(name) - 1]
+            : "bash";
+    }
+  }
+
+  /** Tells whoever started this job that no one program stands for it. */
+  hasStarted(streams: Streams): void {
+    this.starting?.keepOnly(streams);
+    this.starting?.announce();
+    this.starting = undefined;
   }
 
   pathTo(name: string): string {
@@ -95,19 +190,40 @@ export class Shell implements Place {
   }
 
   /** Called between steps, so that a loop can be stopped and does not starve the host. */
-  async yieldToHost(): Promise<void> {
-    if (performance.now() > this.line.yieldAt) {
-      await new Promise(setImmediate);
-      this.line.yieldAt = performance.now() + TIME_SLICE_MS;
+  yieldToHost(): Eventually<void> {
+    if (this.line.self?.fatalSignal) this.job.stop("abort");
+    if (!isSliceOver()) return this.job.throwIfStopped();
+    return nextSlice(this.job).then(() => {
       this.line.resolver = new Resolver();
-    }
-    this.job.throwIfStopped();
+      this.job.throwIfStopped();
+    });
   }
 
   /** Prints one of the shell's own messages, and gives `status`. */
   async fail(streams: Streams, message: string, status = 1): Promise<number> {
     await write(this.job, streams[2], `safespawn: ${message}\n`);
     return status;
+  }
+
+  /** Prints a line of `set -x`. */
+  async trace(streams: Streams, text: string): Promise<void> {
+    await write(this.job, streams[2], `${"+".repeat(this.traceDepth)} ${text}\n`);
+  }
+
+  /** Runs a function, a sourced file or an `eval`, and then takes back what `changes` did to the shell. */
+  async nest(changes: Partial<Shell>, work: () => Promise<number>): Promise<number> {
+    withinLimit("nested calls", this.callDepth + 1);
+    const before = Object.keys(changes).map((key) => [key, this[key as keyof Shell]]);
+    Object.assign(this, changes);
+    this.callDepth++;
+    try {
+      // This also unwinds the stack, which deep recursion would overflow.
+      await this.yieldToHost();
+      return await work();
+    } finally {
+      this.callDepth--;
+      Object.assign(this, Object.fromEntries(before));
+    }
   }
 
   /** Runs `work` beside other commands. Its failure stops the whole line. */
@@ -131,36 +247,6 @@ export class Shell implements Place {
   /** A command's input as the policy takes it: known text, or whether there is any. */
   inputOn(stream: Stream): string | boolean {
     return this.line.unread.get(stream) ?? carriesInput(stream);
-  }
-
-  permitBuiltIn(argv: readonly string[], stdin?: string | boolean): Eventually<void> {
-    const { policy, gate, resolver } = this.line;
-    // The folder that `cd` leaves does not matter, so a session that was let out can come back.
-    const cwd = argv[0] === "cd" ? undefined : this.cwd;
-    return gate.pass(
-      (lifted) =>
-        judge(policy, argv, {
-          cwd,
-          isBuiltIn: true,
-          stdin,
-          lifted,
-          resolver: cwd && !lifted ? resolver : undefined,
-        }),
-      { argv, cwd: this.cwd, stdin, origin: this.origin },
-    );
-  }
-
-  permitRedirect(operator: string, file: string): Eventually<void> {
-    const { cwd, origin, line } = this;
-    const action = { argv: [operator, file], cwd, origin };
-    return line.gate.pass((lifted) => judgePath(line.policy, operator, file, { cwd, lifted }), action);
-  }
-
-  /** A glob may list thousands of folders, so only a refusal is logged. */
-  async permitListing(folder: string): Promise<void> {
-    await this.yieldToHost();
-    const { decision } = judgePath(this.line.policy, "*", folder, { cwd: this.cwd });
-    if (!decision.allowed) await this.permitRedirect("*", folder);
   }
 
   async filter(argv: readonly string[], stdin: string, env: Env): Promise<string> {

@@ -1,18 +1,23 @@
-import { constants, fstatSync, openSync } from "node:fs";
+import { constants, fstatSync, openSync, writeSync } from "node:fs";
 
-import { close, enlargePipe, openPipe } from "../../core/libc.js";
+import { close, enlargePipe, openPipe, PIPE_BUF } from "../../core/libc.js";
 import { feed, writerFor } from "../../core/streams.js";
 import type { Stdin } from "../../core/types.js";
 import { statOf } from "../../policy/internal.js";
 import type { Redirect } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
-import type { Stream, Streams } from "../shell/io.js";
-import type { Shell } from "../shell/shell.js";
+import type { Stream, Streams } from "./io.js";
+import { permitRedirect } from "./permits.js";
+import type { Shell } from "./shell.js";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_TRUNC, O_APPEND, O_NOCTTY } = constants;
 const OPEN_FLAGS = { "<": O_RDONLY, ">": O_WRONLY | O_CREAT | O_TRUNC, ">>": O_WRONLY | O_CREAT | O_APPEND };
 const STANDARD_STREAMS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
 const DEFAULT_PIPE_BYTES = 1 << 16;
+
+/** The number that a name such as /dev/stdin stands for, or -1. */
+const descriptorNamed = (name: string): number =>
+  Number(/^\/dev\/fd\/(\d+)$/.exec(name)?.[1] ?? STANDARD_STREAMS.indexOf(name));
 
 /** The descriptors of one command. Those that it opened are closed with it. */
 export class Descriptors {
@@ -32,8 +37,13 @@ export class Descriptors {
   provide({ job, line }: Shell, input: Stdin): void {
     const pipe = openPipe("write");
     this.adopt(0, pipe.read);
-    if (typeof input !== "string" || input.length > DEFAULT_PIPE_BYTES) enlargePipe(pipe.write);
-    this.#closers.push(feed(input, writerFor(pipe), (error) => job.fail(error)));
+    if (typeof input === "string" && Buffer.byteLength(input) <= PIPE_BUF) {
+      writeSync(pipe.write, input);
+      close(pipe.write);
+    } else {
+      if (typeof input !== "string" || input.length > DEFAULT_PIPE_BYTES) enlargePipe(pipe.write);
+      this.#closers.push(feed(input, writerFor(pipe), (error) => job.fail(error)));
+    }
     if (typeof input !== "string") return;
     line.unread.set(pipe.read, input);
     this.#closers.push(() => line.unread.delete(pipe.read));
@@ -52,7 +62,7 @@ export class Descriptors {
     for (const [index, redirect] of redirects.entries()) {
       const files = operands[index]!;
       if (redirect.type === "file" && files.length === 1) {
-        await shell.permitRedirect(redirect.operator, files[0]!);
+        await permitRedirect(shell, redirect.operator, files[0]!);
       }
     }
     for (const [index, redirect] of redirects.entries()) {
@@ -61,21 +71,22 @@ export class Descriptors {
       if (redirect.type === "copy") this.streams[redirect.fd] = this.streams[redirect.from];
       else if (redirect.type === "text") this.provide(shell, operand!);
       else if (operand === undefined || extra !== undefined) problem = "ambiguous redirect";
-      else problem = this.#open(redirect, operand, shell.pathTo(operand));
+      else problem = await this.#open(shell, redirect, operand);
       if (problem) return !(await shell.fail(this.streams, problem));
     }
     return true;
   }
 
-  #open(
+  async #open(
+    shell: Shell,
     { fd, operator }: Extract<Redirect, { type: "file" }>,
     name: string,
-    path: string,
-  ): string | undefined {
+  ): Promise<string | undefined> {
+    let path = shell.pathTo(name);
     if (name === "") return ": No such file or directory";
     if (/^\/dev\/(tcp|udp)\//.test(name)) unsupported(name, "a network redirect", "use curl or nc");
     // In this process those names would mean the host's own descriptors.
-    const number = Number(/^\/dev\/fd\/(\d+)$/.exec(name)?.[1] ?? STANDARD_STREAMS.indexOf(name));
+    const number = descriptorNamed(name);
     if (number >= 0) {
       const stream = this.streams[number];
       if ((number === 1 || number === 2) === (operator === "<")) {
@@ -91,11 +102,16 @@ export class Descriptors {
     if (stats?.isDirectory() && operator === "<") unsupported(name, "a folder given as input");
 
     try {
-      return void this.adopt(fd, openSync(path, OPEN_FLAGS[operator] | O_NOCTTY, 0o666));
+      // In a sandbox, what a person approved may lie beyond the walls.
+      const beyond = shell.line.policy.surroundings.passage?.open(operator, name, shell.cwd);
+      return void this.adopt(
+        fd,
+        beyond ? await beyond : openSync(path, OPEN_FLAGS[operator] | O_NOCTTY, 0o666),
+      );
     } catch (error) {
       const { code, message } = error as ErrnoException;
       if (code === "EMFILE" || code === "ENFILE") throw error;
-      return `${name}: ${/^\w+: ([^,]*)/.exec(message)?.[1]?.replace(/^./, (letter) => letter.toUpperCase()) ?? code}`;
+      return `${name}: ${/^\w+: ([^,]*)/.exec(message)?.[1]?.replace(/^./, (letter) => letter.toUpperCase()) ?? message}`;
     }
   }
 }

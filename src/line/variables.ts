@@ -1,0 +1,176 @@
+import type { Env } from "../core/types.js";
+import type { Finding, Judgement } from "../policy/internal.js";
+import { checkVariable } from "./names.js";
+import { withinLimit } from "./refusals.js";
+
+export interface Variable {
+  value?: string | undefined;
+  isExported: boolean;
+  /** A person has approved the export of this value. */
+  isApproved?: boolean | undefined;
+  /** It ends with its scope, and then `outer` is seen again. */
+  local?: { scope: number; outer: Variable | undefined; isPrefix: boolean } | undefined;
+}
+
+/** A local variable with no value yet leaves commands the one that it hides. */
+const exportedValue = ({ value, isExported, local }: Variable, inherited?: string): string | undefined =>
+  isExported && value !== undefined
+    ? value
+    : local && (local.outer ? exportedValue(local.outer, inherited) : inherited);
+
+/** What lines have set or unset, over the policy's environment. */
+export class Variables {
+  readonly own: Map<string, Variable>;
+  /** How many function calls, and assignments before them, are open. */
+  scope = 0;
+  /** `set -a` */
+  exportsAll = false;
+  readonly #environment: () => Env;
+  /** The changes to exported variables that the policy has yet to see, each with what it replaced. */
+  readonly #unjudged = new Map<string, Variable | undefined>();
+  #characters = 0;
+
+  constructor(environment: () => Env, own: Iterable<[string, Variable]>) {
+    this.#environment = environment;
+    this.own = new Map(own);
+    for (const { value = "" } of this.own.values()) this.#characters += value.length;
+  }
+
+  copy(): Variables {
+    const copy = new Variables(this.#environment, this.own);
+    copy.scope = this.scope;
+    copy.exportsAll = this.exportsAll;
+    return copy;
+  }
+
+  get(name: string): string | undefined {
+    const variable = this.own.get(name);
+    return variable ? variable.value : this.#inherited(name);
+  }
+
+  set(name: string, value: string | undefined, isExported = this.exportsAll || this.#isExported(name)): void {
+    const before = this.own.get(name);
+    if (!before) withinLimit("variables", this.own.size + 1);
+    withinLimit(
+      "characters in variables",
+      this.#characters + (value?.length ?? 0) - (before?.value?.length ?? 0),
+    );
+    const isApproved = before?.isApproved && before.value === value;
+    this.#put(before ? name : checkVariable(name), { value, isExported, isApproved, local: before?.local });
+    // A local variable cannot outlast the line, so it is judged only with the programs that get it.
+    if ((isExported || name === "PATH") && !isApproved && !before?.local && !this.#unjudged.has(name)) {
+      this.#unjudged.set(name, before);
+    }
+  }
+
+  /** As in bash, unsetting a caller's local variable uncovers the one that it hides. */
+  unset(name: string): void {
+    const local = this.own.get(name)?.local;
+    if (local && local.scope < this.scope) this.#uncover(name, local.outer);
+    else this.set(name, undefined, false);
+  }
+
+  /** Hides a variable until this scope is left. `isPrefix` is for an assignment that stands before a command. */
+  makeLocal(name: string, isPrefix = false): void {
+    const outer = this.own.get(checkVariable(name));
+    if (outer?.local?.scope === this.scope) return;
+    withinLimit("variables", this.own.size + 1);
+    this.own.set(name, { isExported: this.#isExported(name), local: { scope: this.scope, outer, isPrefix } });
+    // As in bash, a function's local variable starts with the value that stood before the call.
+    if (outer?.local?.isPrefix && outer.local.scope === this.scope - 1) this.set(name, outer.value);
+  }
+
+  /** An assignment that stands before a command. `IFS` there is for `read` alone, which is handed it. */
+  setPrefix(name: string, value: string): void {
+    if (name === "IFS") return;
+    this.makeLocal(name, true);
+    this.set(name, value, true);
+  }
+
+  leaveScope(): void {
+    for (const [name, { local }] of this.own) {
+      if (local?.scope === this.scope) this.#uncover(name, local.outer);
+    }
+    this.scope--;
+  }
+
+  get hasUnjudged(): boolean {
+    return this.#unjudged.size > 0;
+  }
+
+  /** Those of `changes` that the policy has yet to see. */
+  get unjudged(): [name: string, value: string | undefined][] {
+    return Object.entries(this.changes).filter(([name]) => this.#unjudged.has(name));
+  }
+
+  /** Ends the wait for the policy. Without `keeps`, the changes are taken back. */
+  settle(keeps: boolean): void {
+    if (!keeps) for (const [name, before] of this.#unjudged) this.#put(name, before);
+    this.#unjudged.clear();
+  }
+
+  approve(name: string): void {
+    this.own.set(name, { ...this.own.get(name)!, isApproved: true });
+  }
+
+  /** Whether a finding is about a value whose export a person has approved, and no wrapper has changed. */
+  isApproved({ variable }: Finding, { variablesSet }: Judgement): boolean {
+    return (
+      variable !== undefined && !(variable in variablesSet) && this.own.get(variable)?.isApproved === true
+    );
+  }
+
+  /** How a command's environment would differ from the policy's. */
+  get changes(): Env {
+    const changes: Record<string, string | undefined> = Object.create(null);
+    for (const [name, variable] of this.own) {
+      if (name === "PWD" || name === "OLDPWD") continue;
+      const inherited = this.#inherited(name);
+      const value = exportedValue(variable, inherited);
+      // Losing a variable gives a command no new power, unless the loss changes where programs are found.
+      if (value !== inherited && (value !== undefined || name === "PATH")) changes[name] = value;
+    }
+    return changes;
+  }
+
+  /** The folders of a PATH that lines have changed. */
+  get searchPath(): string[] | undefined {
+    const path = this.get("PATH");
+    return path === this.#inherited("PATH") ? undefined : (path ?? "").split(":");
+  }
+
+  get exported(): Env {
+    const env = { ...this.#environment() };
+    for (const [name, variable] of this.own) {
+      const value = exportedValue(variable, this.#inherited(name));
+      if (value !== undefined) env[name] = value;
+      else if (name in env) delete env[name];
+    }
+    return env;
+  }
+
+  locale(category: "LC_CTYPE" | "LC_COLLATE"): string {
+    return this.get("LC_ALL") || this.get(category) || this.get("LANG") || "C";
+  }
+
+  #put(name: string, variable: Variable | undefined): void {
+    this.#characters += (variable?.value?.length ?? 0) - (this.own.get(name)?.value?.length ?? 0);
+    if (variable) this.own.set(name, variable);
+    else this.own.delete(name);
+  }
+
+  /** A hidden value has been counted all along. */
+  #uncover(name: string, outer: Variable | undefined): void {
+    this.#put(name, outer);
+    this.#characters -= outer?.value?.length ?? 0;
+  }
+
+  #isExported(name: string): boolean {
+    return this.own.get(name)?.isExported ?? this.#inherited(name) !== undefined;
+  }
+
+  #inherited(name: string): string | undefined {
+    const environment = this.#environment();
+    return Object.hasOwn(environment, name) ? environment[name] : undefined;
+  }
+}
