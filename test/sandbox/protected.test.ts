@@ -59,6 +59,10 @@ for (const [kind, [folder, script]] of Object.entries({
     "n",
     'git init -q /tmp/n; printf "$TRAP" >>/tmp/n/.git/config; mv /tmp/n n',
   ],
+  "a submodule whose name is not UTF-8": [
+    ".",
+    `n=$(printf 'a\\377'); git clone -q . "$n"; git add "$n" 2>/dev/null; printf "$TRAP" >>"$n/.git/config"`,
+  ],
   "a folder closed to listing and writing": [
     "n",
     'git init -q n; printf "$TRAP" >>n/.git/config; chmod 100 n/.git n',
@@ -202,6 +206,16 @@ it("what a background process makes between calls is set aside without waiting f
   writeFileSync(`${root}/go`, "");
   await until(() => existsSync(`${root}/.mcp.json.disarmed`));
   expect((await sh("true")).stderr).toContain(".mcp.json is protected");
+});
+
+it("a folder too deep to look into is moved up and guarded, and the user's own odd folders stay", async () => {
+  const root = scratch();
+  const odd = Buffer.concat([Buffer.from(`${root}/`), Buffer.of(0xe9)]);
+  mkdirSync(odd);
+  const descend = `for n in $(seq 18); do mkdir ${"d".repeat(250)}; cd -P d*; done`;
+  const { stderr } = await (await open(root)).sh(`mkdir $(printf '\\377'); ${descend}; echo x >.mcp.json`);
+  expect(stderr).toMatch(/cannot be guarded.*cannot be guarded.*\.mcp\.json is protected/s);
+  expect(existsSync(odd)).toBe(true);
 });
 
 it("a flood of changes hides nothing", async () => {

@@ -43,6 +43,8 @@ export interface Confined {
     call: () => Promise<Result>,
     options?: { cwd?: string | undefined; merged?: boolean | undefined },
   ): Promise<Result>;
+  /** Whether a root is no longer the folder that was mounted. */
+  isStale(): boolean;
   /** Settles when every process inside is gone. */
   end(): Promise<void>;
 }
@@ -114,6 +116,7 @@ export class Walls {
     const settle = (next: () => void): unknown => (watch ? watch.settle(next) : next());
     const isLacking = (path: string): boolean =>
       !layout.shows(path) && !enclosure.has(path) && !terms.policy.hidden.has(path);
+    const { identity } = layout;
     let ending: Promise<void> | undefined;
 
     const confined: Confined = {
@@ -134,6 +137,7 @@ export class Walls {
         const hints = merged && result.exitCode === 0 ? [] : explainUnmounted(result[stream], cwd, isLacking);
         return withNotices(result, stream, [...(watch?.notices.splice(0) ?? []), ...hints]);
       },
+      isStale: () => layout.identity !== identity,
       end: () =>
         (ending ??= enclosure.end().then(async () => {
           this.#confined.delete(confined);

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { definePolicy, type PolicyConfig, statOf } from "../../policy/internal.js";
 import type { Guard } from "./keeping/guards.js";
 import { type Brief, type Polling, Workspace } from "./keeping/workspace.js";
-import { amongMountsOf, pin } from "./kernel.js";
+import { amongMountsOf, pin, unlessOvertaken } from "./kernel.js";
 
 export interface Opening extends Brief {
   config: PolicyConfig;
@@ -23,23 +23,12 @@ export interface Request {
 
 export type Reply = { notices: string[]; polling: Polling } | { error: string };
 
-/** The file, or the sandbox, went away or changed its kind meanwhile. The next sweep sees what is there. */
-const OVERTAKEN = ["ENOENT", "ENOTDIR", "EISDIR", "ELOOP", "ESRCH"];
-
 let opening: Opening;
 let workspace: Workspace;
 let inmates: number[] = [];
 let work: Promise<unknown> = Promise.resolve();
 const mounted = new Map<number, WeakSet<Guard>>();
 const watchers = new Map<string, FSWatcher>();
-
-function unlessOvertaken(action: () => void): void {
-  try {
-    action();
-  } catch (error) {
-    if (!OVERTAKEN.includes((error as ErrnoException).code!)) throw error;
-  }
-}
 
 function mount(pid: number, due: [string, Guard][]): void {
   if (due.length === 0) return;

@@ -21,6 +21,23 @@ export function entryAt(path: string): Stats | undefined {
   }
 }
 
+/** The file, or the sandbox, went away or changed its kind meanwhile. The next sweep sees what is there. */
+const OVERTAKEN = ["ENOENT", "ENOTDIR", "EISDIR", "ELOOP", "ESRCH"];
+
+export function unlessOvertaken(action: () => void): void {
+  try {
+    action();
+  } catch (error) {
+    if (!OVERTAKEN.includes((error as ErrnoException).code!)) throw error;
+  }
+}
+
+/** Tells a file from one that was put in its place. */
+export function idOf(path: string): string {
+  const entry = entryAt(path);
+  return entry ? `${entry.dev}:${entry.ino}:${entry.birthtimeMs}` : "";
+}
+
 export const openInotify = (): number => demand("inotify_init1", O_CLOEXEC | constants.O_NONBLOCK);
 
 const closing = (fd: number) => ({ fd, [Symbol.dispose]: () => closeSync(fd) });
@@ -88,5 +105,12 @@ export function withFixedFolder<Result>(path: string, action: (fixed: string) =>
 }
 
 /** Throws EEXIST rather than replace a file. */
-export const renameAnew = (from: string, to: string): void =>
-  void demand("renameat2", AT_FDCWD, cString(from), AT_FDCWD, cString(to), RENAME_NOREPLACE);
+export const renameAnew = (from: string | Buffer, to: string): void =>
+  void demand(
+    "renameat2",
+    AT_FDCWD,
+    Buffer.concat([Buffer.from(from), cString("")]),
+    AT_FDCWD,
+    cString(to),
+    RENAME_NOREPLACE,
+  );

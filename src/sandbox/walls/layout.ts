@@ -29,6 +29,7 @@ export class Layout {
   readonly #files: Files;
   readonly #ground: Ground;
   readonly #mounts: Mount[] = [];
+  readonly #roots: string[];
 
   constructor(files: Files, ground: Ground) {
     [this.#files, this.#ground] = [files, ground];
@@ -54,6 +55,7 @@ export class Layout {
       if (!isThere) this.#mounts.push(mount);
       if (isScratch(mount)) mkdirSync(ground.reach(mount.source!), { recursive: true, mode: 0o700 });
     }
+    this.#roots = workspace.filter((path) => this.#holderOf(path)?.target === path);
   }
 
   /** Makes the plan's links that lie in scratch space. Call it before any command could have put its own there. */
@@ -75,6 +77,11 @@ export class Layout {
       // They are kept in memory, with no bound.
       ...(this.#holderOf("/") ? ["/dev"] : ["/dev", "/"]).flatMap((path) => ["--remount-ro", path]),
     ];
+  }
+
+  /** Changes when the user puts another folder in the place of a root. */
+  get identity(): string {
+    return this.#roots.map((root) => entryAt(root)?.ino).join();
   }
 
   /** Whether the host's own file is seen at this path. */

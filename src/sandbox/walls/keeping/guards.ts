@@ -4,7 +4,7 @@ import { basename, dirname, relative } from "node:path";
 
 import { isInside, realPath } from "../../../policy/internal.js";
 import { routeOf } from "../../links.js";
-import { entryAt, type Pin, renameAnew, withFixedFolder } from "../kernel.js";
+import { entryAt, idOf, type Pin, renameAnew, withFixedFolder } from "../kernel.js";
 import { SHELF } from "../places.js";
 import { repositoryTopOf } from "../repository.js";
 
@@ -14,11 +14,6 @@ const SET_ASIDE = ".disarmed";
 export interface Guard extends Pin {
   /** Tells the folder that held the path from one that was put in its place. */
   folderId: string;
-}
-
-function idOf(path: string): string {
-  const entry = entryAt(path);
-  return entry ? `${entry.dev}:${entry.ino}:${entry.birthtimeMs}` : "";
 }
 
 export class Guards {

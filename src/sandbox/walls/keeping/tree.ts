@@ -3,9 +3,9 @@ import type { Dirent, Stats } from "node:fs";
 import { basename, join } from "node:path";
 
 import { readInto } from "../../../core/libc.js";
-import { listFolder } from "../../../policy/internal.js";
+import { listFolder, UNDECODABLE } from "../../../policy/internal.js";
 import { cString, demand } from "../../kernel.js";
-import { entryAt } from "../kernel.js";
+import { entryAt, idOf } from "../kernel.js";
 
 const [IN_MOVED, IN_CREATE, IN_DELETE, IN_Q_OVERFLOW, IN_IGNORED] = [0xc0, 0x100, 0x200, 0x4000, 0x8000];
 const [IN_MODIFY, IN_CLOSE_WRITE, IN_ONLYDIR, IN_DONT_FOLLOW] = [0x2, 0x8, 0x1000000, 0x2000000];
@@ -27,7 +27,8 @@ export class Tree {
   readonly #watched = new Map<number, string>();
   /** The folders and files past the system's limit on watches, each with the time of its last change. */
   readonly #polled = new Map<string, number>();
-  #isUnknown = true;
+  /** The tops as they were at the last whole walk. Undefined when events were lost. */
+  #walkedIds: string | undefined;
 
   constructor(tops: readonly string[], inotify: number | undefined, visit: Visitor) {
     [this.#tops, this.#inotify, this.#visit] = [tops, inotify, visit];
@@ -41,8 +42,9 @@ export class Tree {
   /** Visits what has appeared since the last time, which at first is everything. */
   update(): void {
     const named = this.#readEvents();
-    if (this.#isUnknown) {
-      this.#isUnknown = false;
+    const ids = this.#tops.map(idOf).join();
+    if (ids !== this.#walkedIds) {
+      this.#walkedIds = ids;
       return this.#walk([...this.#tops]);
     }
     for (const [path, changedAt] of this.#polled) {
@@ -100,9 +102,12 @@ export class Tree {
         end = start + EVENT_HEADER_BYTES + events.readUInt32LE(start + 12);
         const [name] = events.toString("utf8", start + EVENT_HEADER_BYTES, end).split("\0", 1);
         const watched = this.#watched.get(watch);
-        if (mask & IN_Q_OVERFLOW) this.#isUnknown = true;
+        if (mask & IN_Q_OVERFLOW) this.#walkedIds = undefined;
         else if (mask & IN_IGNORED) this.#watched.delete(watch);
-        else if (watched) paths.add(join(watched, name!));
+        else if (watched) {
+          // A name that cannot be looked up is found by listing its folder.
+          paths.add(name!.includes(UNDECODABLE) ? watched : join(watched, name!));
+        }
       }
     }
     return paths;

@@ -2,6 +2,7 @@
 import { isInside, type Policy } from "../../../policy/internal.js";
 import { entryAt } from "../kernel.js";
 import { AgentFiles } from "./agent-files.js";
+import { BlindSpots } from "./blind-spots.js";
 import { Guards } from "./guards.js";
 import { Covers } from "./hidden.js";
 import { Repositories } from "./repositories.js";
@@ -31,6 +32,7 @@ export class Workspace {
   readonly #repositories: Repositories;
   readonly #agentFiles: AgentFiles;
   readonly #covers: Covers;
+  readonly #blindSpots: BlindSpots;
 
   constructor(
     { workspace, isWritable, lent, protect, searchPath, inotify }: Brief,
@@ -44,6 +46,7 @@ export class Workspace {
     const visit: Visitor = (path, name, entry) => {
       guards.renew(path);
       if (isWritable) this.#repositories.notice(path, name);
+      if (isWritable && entry.isDirectory()) this.#blindSpots.notice(path, name);
       if (isWritable && AgentFiles.mayBe(name) && !isPackaged(path)) {
         this.#agentFiles.notice(path, entry.isSymbolicLink());
       }
@@ -56,6 +59,7 @@ export class Workspace {
     this.#repositories = new Repositories(guards, searchPath, this.#tree.watchFile);
     this.#agentFiles = new AgentFiles(guards, this.#tree.watchFile);
     this.#covers = new Covers(guards, isHidden, searchPath);
+    this.#blindSpots = new BlindSpots(guards);
     if (isWritable) for (const path of protect) guards.reserve(path);
     // A hidden folder that is lent by name is meant to be seen.
     for (const folder of lent.filter((path) => !isHidden(path))) {
@@ -73,7 +77,8 @@ export class Workspace {
   /** Takes in what has changed, which is the user's doing unless it `mayBeSandbox`. Gives what to report. */
   async sweep(mayBeSandbox: boolean): Promise<string[]> {
     this.guards.dropStale();
-    this.#tree.update();
+    do this.#tree.update();
+    while (this.#blindSpots.update(mayBeSandbox));
     await this.#repositories.update(mayBeSandbox);
     this.#agentFiles.update(mayBeSandbox);
     for (const path of await this.#covers.update(mayBeSandbox)) this.#tree.watchFile(path);
