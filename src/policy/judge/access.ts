@@ -98,7 +98,8 @@ export class Access {
     const capability = writes ? "write" : "read";
     // A path that is not known yet, such as one from `mktemp`, may turn out to lie in a sandbox's scratch space.
     const mayBeScratch =
-      mount === "scratch" || (word.includes(UNKNOWN) && this.bounds.mountOf("/dev/shm") === "scratch");
+      mount === "scratch" ||
+      (word.includes(UNKNOWN) && Boolean(this.bounds.surroundings.confinement?.scratch.length));
     if (role !== "chdir" && !mayBeScratch && !this.#has(capability)) {
       const doing = `would be ${writes ? "written" : "read"} by ${quote(this.actor)}, which `;
       this.#needFor(path ?? word, capability, word, doing);
