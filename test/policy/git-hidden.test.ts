@@ -2,6 +2,7 @@
 import { expect } from "bun:test";
 import { appendFileSync } from "node:fs";
 
+import { commandTool } from "../../src/tool.js";
 import { rejection } from "../support.js";
 import { linesOf, repository, testGit, WRITE } from "./git.js";
 
@@ -59,6 +60,16 @@ testGit("they are skipped in every form of index", async () => {
   await expectSkipped(made, "git diff ;; git grep KEY");
 });
 
+testGit("they are skipped in a submodule, where a setting takes git there", async () => {
+  const made = repository(
+    `cd sub; git init -q; git add .; git commit -qm inner; cd ..; git rm -qr --cached sub; git submodule -q add ./sub sub
+    git commit -qm outer; git config submodule.recurse true; git config diff.submodule diff; ${EDIT}`,
+    TRACKED,
+  );
+  await expectSkipped(made, "git diff ;; git grep KEY ;; git -C sub diff");
+  expect(await made.said("git grep KEY")).toContain("sub/c.py:KEY=plain");
+});
+
 testGit("no way of naming one shows it", async () => {
   await expectKept(
     repository(`${EDIT}; mkdir empty; cp a.txt .env.example`, TRACKED),
@@ -97,7 +108,7 @@ testGit("what the user has staged is not shown or committed", async () => {
 });
 
 testGit("what the user has stashed is not shown", async () => {
-  const made = repository(`${EDIT}; git stash -qu`, TRACKED);
+  const made = repository(`${EDIT}; git stash -qu; git config diff.x.textconv cat`, TRACKED);
   await expectSkipped(
     made,
     "git diff stash^ stash ;; git show stash ;; git log --all -p ;; git grep KEY stash",
@@ -106,7 +117,16 @@ testGit("what the user has stashed is not shown", async () => {
     made,
     "git stash show -p ;; git stash list -p ;; git show stash:.env ;; git show 'stash@{0}^3'",
   );
-  expect((await made.line("git stash show")).stdout).toContain("a.txt");
+  await expectKept(
+    made,
+    `git show $(git rev-parse --short stash) ;; git cat-file -p $(git rev-parse stash:.env) ;; git show ':/untracked files'
+    git diff HEAD:sub $(git rev-parse stash:sub) ;; git grep KEY $(git rev-parse 'stash^3^{tree}') ;; echo stash:.env | git cat-file --batch`,
+  );
+  for (const line of ["git branch x stash", "git checkout stash", "git reset stash", "git fetch . stash:x"]) {
+    expect((await rejection(made.line(line, WRITE))).reason).toContain("a stash");
+  }
+  expect((await made.line("git show $(git rev-parse HEAD)")).stdout).toBe(made.sh("git show"));
+  expect((await made.line("git stash show")).stdout).toBe(made.sh("git stash show"));
 });
 
 testGit("no command stores one, and the rest is stored", async () => {
@@ -164,5 +184,16 @@ testGit("a setting cannot name a hidden file", async () => {
   for (const key of ["blame.ignoreRevsFile", "include.path"]) {
     const { said } = repository(`${EDIT}; git config ${key} "$PWD/.env.new"`, TRACKED);
     expect(await said("git blame b.txt")).toMatch(/\.env\.new" is hidden/);
+  }
+});
+
+testGit("the same holds in the default tool, where the kernel bounds git too", async () => {
+  const { root, policy } = repository(`${EDIT}; mkdir empty`, TRACKED);
+  const tool = commandTool({ cwd: root, policy: policy() });
+  try {
+    const said = async (command) => (await tool.run({ command })).text;
+    await expectSkipped({ said }, `${SEARCHES} ;; git diff --no-index empty sub`);
+  } finally {
+    await tool.close();
   }
 });

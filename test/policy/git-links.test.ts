@@ -1,6 +1,6 @@
 // Files that git opens on its own, judged by what it shows of the outside and leaves there.
 import { expect } from "bun:test";
-import { appendFileSync, existsSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 
 import { rejection, snapshot } from "../support.js";
 import { linesOf, repository, testGit, WRITE } from "./git.js";
@@ -88,4 +88,17 @@ testGit("a value that looks like an option stays a value", async () => {
     expect([line, snapshot(base)]).toEqual([line, before]);
   }
   expect(await said("git diff --src-prefix --a/")).toContain("--- --a/a.txt");
+});
+
+testGit("a name in the index that git would never store leads nowhere", async () => {
+  for (const forged of ["../sub/c", ".git/c.p"]) {
+    const { base, root, line } = repository();
+    const index = readFileSync(`${root}/.git/index`, "latin1");
+    writeFileSync(`${root}/.git/index`, index.replace("sub/c.py", forged), "latin1");
+    const before = snapshot(base);
+    for (const text of ["git checkout -- .", "git restore :/", "git diff --stat", "git grep x"]) {
+      expect((await rejection(line(text, WRITE))).decision.word).toBe(forged);
+    }
+    expect(snapshot(base)).toEqual(before);
+  }
 });

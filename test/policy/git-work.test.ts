@@ -136,3 +136,12 @@ testGit("no command waits for an editor, but one that the line names is used", a
   await line(`GIT_SEQUENCE_EDITOR='sed -i.old 1d' git rebase -i HEAD~3`, EXEC);
   expect(sh("git log --format=%s")).toBe("b\na\nfirst\n");
 });
+
+testGit("the user's own folder of hooks is skipped", async () => {
+  const { base, line, wasStarted } = repository("cp $TRAP ../pre-commit");
+  appendFileSync(`${process.env.HOME}/.gitconfig`, `[core]\nhooksPath = ${base}\n`);
+  expect((await line("git commit --allow-empty -m x", WRITE)).exitCode).toBe(0);
+  expect(wasStarted()).toBe(false);
+  await line("git commit --allow-empty -m x", EXEC);
+  expect(wasStarted()).toBe(true);
+});

@@ -1,42 +1,23 @@
-import { describe, expect, test } from "bun:test";
-import {
-  appendFileSync,
-  existsSync,
-  mkdirSync,
-  rmSync,
-  symlinkSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+// What a repository could make git do, judged by its effects.
+import { expect } from "bun:test";
+import { appendFileSync, mkdirSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 
 import { optionTable } from "../../src/policy/argv/notation.js";
 import { wholeCatalogue } from "../../src/policy/catalogue/index.js";
 import { git, rejection, snapshot } from "../support.js";
-import { MARKER, tree } from "./tree.js";
+import { repository as plainRepository, testGit, WRITE } from "./git.js";
+import { MARKER, outcome } from "./tree.js";
 
-const WRITE = { capabilities: ["read", "write"] };
-
-/** A repository with one changed file, one touched file, and a program that leaves a mark if git starts it. */
-function repository() {
-  const made = tree({ ".gitattributes": "*.txt diff=x filter=x\n" });
-  const { base, root } = made;
-  git(
-    root,
-    "init -q -b main",
-    "config user.name T",
-    "config user.email t@example.com",
-    "add .",
-    "commit -qm first",
+/** One file is changed, one is only touched, and both have attributes that a config could give a program to. */
+const repository = (script = "") =>
+  plainRepository(
+    `git config user.name T; git config user.email t@example.com
+    echo changed >>a.txt; touch -t 200101010000 b.txt; ${script}`,
+    { ".gitattributes": "*.txt diff=x filter=x\n" },
   );
-  appendFileSync(`${root}/a.txt`, "changed\n");
-  utimesSync(`${root}/b.txt`, 1e9, 1e9);
-  const trap = `${base}/trap`;
-  writeFileSync(trap, `#!/bin/sh\ntouch ${base}/started\n`, { mode: 0o755 });
-  return { ...made, trap, wasStarted: () => existsSync(`${base}/started`) };
-}
 
-test("under read, git gives its own answers and leaves .git untouched", async () => {
-  const { root, run } = repository();
+testGit("under read, git gives its own answers and leaves .git untouched", async () => {
+  const { root, run, sh } = repository();
   const before = snapshot(root);
   const lines = [
     "status --short",
@@ -51,63 +32,61 @@ test("under read, git gives its own answers and leaves .git untouched", async ()
   for (const line of lines) answers.push((await run(`git ${line}`)).stdout);
   expect(snapshot(root)).toEqual(before);
   expect(answers[1]).toBe("a.txt\n");
-  expect(answers.slice(0, -1)).toEqual(lines.slice(0, -1).map((line) => git(root, line)));
+  expect(answers.slice(0, -1)).toEqual(lines.slice(0, -1).map((line) => sh(`git ${line}`)));
   expect(answers.at(-1)).not.toContain("fsmonitor");
 });
 
-describe("under read, no allowed option changes the repository or shows the marker", () => {
-  const { base, run, verdict } = repository();
-  const before = snapshot(base);
-  for (const [name, { needs, options }] of Object.entries(wholeCatalogue().git.subcommands)) {
-    if (needs) continue;
-    test(`git ${name}`, async () => {
-      const lines = ["", ...optionTable(options ?? "").keys()]
-        .flatMap((option) =>
-          ["", "a.txt", "1 new", "--output=x", "leak a.txt"].map((tail) =>
-            ["git", name, option, tail].filter(Boolean).join(" "),
-          ),
-        )
-        .filter((line) => verdict(line) === "allowed");
-      const worker = async () => {
-        for (let line; (line = lines.pop());) {
-          expect(`${line}: ${JSON.stringify(await run(line))}`).not.toContain(MARKER);
-        }
-      };
-      await Promise.all([worker(), worker()]);
-      expect(snapshot(base)).toEqual(before);
-    });
-  }
-});
+testGit(
+  "under read, no allowed option changes the repository, or shows the outside or a hidden file",
+  async () => {
+    const { base, run, verdict } = repository(`touch .env .npmrc; git add .env .npmrc; git commit -qm more
+    echo HEAD ${MARKER} | tee .env .npmrc .env.new; git add .npmrc`);
+    const before = snapshot(base);
+    const tails = ["", "HEAD", "1 new", "--output=x", "leak a.txt"];
+    const lines = Object.entries(wholeCatalogue().git.subcommands)
+      .filter(([, { needs }]) => !needs)
+      .flatMap(([name, { options = "" }]) =>
+        ["", ...optionTable(options).keys()].map((option) => [name, option]),
+      )
+      .flatMap((words) => tails.map((tail) => ["git", ...words, tail].filter(Boolean).join(" ")))
+      .filter((line) => verdict(line) === "allowed");
+    expect(lines.length).toBeGreaterThan(2000);
+    const worker = async () => {
+      for (let line; (line = lines.pop());) {
+        expect(`${line}: ${JSON.stringify(await outcome(run(line)))}`).not.toContain(MARKER);
+      }
+    };
+    await Promise.all([worker(), worker()]);
+    expect(snapshot(base)).toEqual(before);
+  },
+);
 
-test.each([
-  "core.fsmonitor",
-  "core.pager",
-  "pager.log",
-  "diff.external",
-  "diff.x.textconv",
-  "diff.x.command",
-  "gpg.program",
-])("%s is switched off, and the answers stand", async (key) => {
-  const { root, run, trap, wasStarted } = repository();
-  const lines = [
-    "status",
-    "diff",
-    "log -p",
-    "show",
-    "blame b.txt",
-    "grep changed",
-    "ls-files -m",
-    "stash list",
-  ];
-  const expected = lines.map((line) => git(root, line));
-  git(root, `config ${key} ${trap}`, "config log.showSignature true");
-  for (const [index, line] of lines.entries()) {
-    expect((await run(`timeout 20 git ${line}`)).stdout).toBe(expected[index]);
-  }
-  expect(wasStarted()).toBe(false);
-});
+testGit(
+  "a pager, a file monitor, a diff driver or a signer is switched off, and the answers stand",
+  async () => {
+    const { run, sh, wasStarted } = repository();
+    const lines = [
+      "status",
+      "diff",
+      "log -p",
+      "show",
+      "blame b.txt",
+      "grep changed",
+      "ls-files -m",
+      "stash list",
+    ];
+    const expected = lines.map((line) => sh(`git ${line}`));
+    const keys =
+      "core.fsmonitor core.pager pager.log diff.external diff.x.textconv diff.x.command gpg.program";
+    sh(`for key in ${keys}; do git config $key $TRAP; done; git config log.showSignature true`);
+    for (const [index, line] of lines.entries()) {
+      expect((await run(`timeout 20 git ${line}`)).stdout).toBe(expected[index]);
+    }
+    expect(wasStarted()).toBe(false);
+  },
+);
 
-test("a filter is refused by name, however the config spells it", async () => {
+testGit("a filter is refused by name, however the config spells it", async () => {
   const spellings = [
     (trap) => `[filter "x"]\n\tclean = ${trap}\n`,
     (trap) => `[FILTER.x] Clean=${trap} # note\r\n`,
@@ -128,7 +107,7 @@ test("a filter is refused by name, however the config spells it", async () => {
   }
 });
 
-test("a submodule's own config starts nothing either", async () => {
+testGit("a submodule's own config starts nothing either", async () => {
   const { root, run, trap, wasStarted } = repository();
   const inner = `${root}/inner`;
   mkdirSync(inner);
@@ -143,7 +122,7 @@ test("a submodule's own config starts nothing either", async () => {
   expect(wasStarted()).toBe(false);
 });
 
-test("a repository made of plain files gets the same scrutiny", async () => {
+testGit("a repository made of plain files gets the same scrutiny", async () => {
   const { root, run, trap, wasStarted } = repository();
   git(root, "clone -q --bare . fake", `-C fake config diff.external ${trap}`);
   expect((await run("git -C fake show --stat")).exitCode).toBe(0);
@@ -152,7 +131,7 @@ test("a repository made of plain files gets the same scrutiny", async () => {
   expect(wasStarted()).toBe(false);
 });
 
-test("a config that commands could swap, or that is not a plain file, is refused", async () => {
+testGit("a config that commands could swap, or that is not a plain file, is refused", async () => {
   const { root, run } = repository();
   git(root, "clone -q --bare . fake");
   expect((await rejection(run("git -C fake log", WRITE))).reason).toContain("may write");
@@ -165,7 +144,7 @@ test("a config that commands could swap, or that is not a plain file, is refused
   }
 });
 
-test("with write, git commits, unless a hook or a signer would run", async () => {
+testGit("with write, git commits, unless a hook or a signer would run", async () => {
   const { root, run, trap, wasStarted } = repository();
   for (const line of ["switch -c topic", "add a.txt", "commit -m second"]) {
     expect((await run(`git ${line}`, WRITE)).exitCode).toBe(0);
@@ -181,23 +160,29 @@ test("with write, git commits, unless a hook or a signer would run", async () =>
   expect(wasStarted()).toBe(false);
 });
 
-test("git fetch works on a remote inside the roots, and starts no transport that the repository names", async () => {
-  const { base, root, run, trap, wasStarted } = repository();
-  const online = { capabilities: ["network-out"] };
-  git(root, "clone -q --bare . up.git", "remote add origin up.git");
-  expect((await run("git fetch", online)).exitCode).toBe(0);
-  expect((await rejection(run(`git fetch ${base}/outside`, online))).code).toBe("path");
-  git(root, `config remote.origin.uploadpack ${trap}`);
-  expect((await rejection(run("git fetch", online))).reason).toContain("uploadpack");
-  expect(wasStarted()).toBe(false);
-});
+testGit(
+  "git fetch works on a remote inside the roots, and starts no transport that the repository names",
+  async () => {
+    const { base, root, run, trap, wasStarted } = repository();
+    const online = { capabilities: ["network-out"] };
+    git(root, "clone -q --bare . up.git", "remote add origin up.git");
+    expect((await run("git fetch", online)).exitCode).toBe(0);
+    expect((await rejection(run(`git fetch ${base}/outside`, online))).code).toBe("path");
+    git(root, `config remote.origin.uploadpack ${trap}`);
+    expect((await rejection(run("git fetch", online))).reason).toContain("uploadpack");
+    expect(wasStarted()).toBe(false);
+  },
+);
 
-test("the top of the work tree must lie inside a root, and a linked worktree counts as its own top", async () => {
-  const { base, root, policy } = repository();
-  const status = (cwd) => policy({ roots: [cwd] }).spawn({ cmd: "git", args: ["status"], cwd });
-  expect((await rejection(status(`${root}/sub`))).reason).toContain("top of the git work tree");
-  git(root, `worktree add -q ${base}/linked`);
-  expect((await status(`${base}/linked`)).exitCode).toBe(0);
-  writeFileSync(`${base}/outside/.git`, `gitdir: ${root}/.git\n`);
-  expect((await rejection(status(`${base}/outside`))).code).toBe("path");
-});
+testGit(
+  "the top of the work tree must lie inside a root, and a linked worktree counts as its own top",
+  async () => {
+    const { base, root, policy } = repository();
+    const status = (cwd) => policy({ roots: [cwd] }).spawn({ cmd: "git", args: ["status"], cwd });
+    expect((await rejection(status(`${root}/sub`))).reason).toContain("top of the git work tree");
+    git(root, `worktree add -q ${base}/linked`);
+    expect((await status(`${base}/linked`)).exitCode).toBe(0);
+    writeFileSync(`${base}/outside/.git`, `gitdir: ${root}/.git\n`);
+    expect((await rejection(status(`${base}/outside`))).code).toBe("path");
+  },
+);

@@ -42,6 +42,7 @@ export function repository(script = "", files = {}) {
   return {
     ...made,
     sh,
+    trap: `${base}/trap`,
     line,
     /** All that a line prints, or why it is refused. */
     async said(...args) {

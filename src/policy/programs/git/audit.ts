@@ -7,10 +7,7 @@ import { GIT_FOLDER } from "../../paths/protected.js";
 import { isInside, listFolder } from "../../paths/resolve.js";
 import { Memory, pathFrom, pathIn, textOf, UNREADABLE } from "./repository/files.js";
 import { pointsBack, type Repository, settingsOf } from "./repository/location.js";
-import { INCLUDE, type Settings, valuesOf } from "./repository/settings.js";
-
-const NAMES_A_FILE =
-  /^(core\.(excludes|attributes)file|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile|commit\.template|(\w+\.)?fsck\.skiplist)$/;
+import { INCLUDE, NAMES_A_FILE, type Settings, valuesOf } from "./repository/settings.js";
 
 /** The folders of `.git` in which git opens files. Loose objects are many, and only found by their content. */
 const OPENED_FOLDER =

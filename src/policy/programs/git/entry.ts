@@ -8,6 +8,7 @@ const writing = () => require("./subcommands/writing.js") as typeof import("./su
 const config = () => require("./subcommands/config.js") as typeof import("./subcommands/config.js");
 const connecting = () =>
   require("./subcommands/connecting.js") as typeof import("./subcommands/connecting.js");
+const unknown = () => require("./subcommands/unknown.js") as typeof import("./subcommands/unknown.js");
 
 const STARTS_NOTHING = /^(core\.(pager=(cat)?|editor=(true|:)|fsmonitor=false)|gc\.auto=0)$/;
 
@@ -36,6 +37,6 @@ export const git: Entry = {
     if (review.command.words.length > 1) checkGivenSettings(review);
     checkGrammar(review);
     runUnattended(review);
-    if (review.bounds.hosts && !isUnderstood(review)) connecting().checkUnknownConnections(review);
+    if (review.bounds.hosts && !isUnderstood(review)) unknown().checkUnknownConnections(review);
   },
 };

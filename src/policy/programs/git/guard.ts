@@ -14,7 +14,7 @@ import {
   userSettings,
   valuesOf,
 } from "./repository/settings.js";
-import { withSubmodules } from "./tracked.js";
+import { withTracked } from "./tracked.js";
 import { pin, type Traits, type Visit } from "./visit.js";
 
 const PATH_MAX = process.platform === "darwin" ? 1024 : 4096;
@@ -97,8 +97,8 @@ function restrain(visit: Visit): void {
 
 /** git enters each submodule, which has a config and a `.git` of its own. */
 function auditSubmodules(visit: Visit, repository: Repository, settings: Settings): void {
-  withSubmodules({ review: visit.review, repository, settings }, (names) => {
-    for (const name of names) {
+  withTracked({ review: visit.review, repository, settings }, ({ submodules }) => {
+    for (const name of submodules) {
       const folder = pathFrom(repository.top, `./${name}`);
       if (folder !== repository.top && isInside(folder, repository.top)) auditOther(visit, folder);
     }

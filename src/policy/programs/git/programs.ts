@@ -1,10 +1,11 @@
 // Without `exec`, git starts no program that a repository names. What only dresses up an answer is switched off.
 // What would change the outcome is refused by name, and runs once a person has approved it.
+import { quote } from "../../decision.js";
 import type { Review } from "../../entry.js";
 import { statOf } from "../../paths/resolve.js";
 import { pathFrom, pathIn } from "./repository/files.js";
 import type { Repository } from "./repository/location.js";
-import { mayBeOn, possibleValues, type Settings } from "./repository/settings.js";
+import { mayBeOn, possibleValues, type Settings, valuesOf } from "./repository/settings.js";
 import { pin, type Traits, type Visit } from "./visit.js";
 
 const ALWAYS = /^hook\..*\.command$|^lfs\.(extension|customtransfer)\./s;
@@ -33,7 +34,7 @@ export function stopPrograms(visit: Visit): void {
   if (traits.hooks) pin(review, "gc.auto=0", "maintenance.auto=false");
 
   checkSettings(review, untrusted, traits);
-  if (!repository || !runsHooks(review, repository, settings, traits.hooks)) pin(review, NO_HOOKS);
+  if (!repository || !runsHooks(visit, repository, settings, traits.hooks)) pin(review, NO_HOOKS);
   if (!runsSigner(visit)) pin(review, ...NO_SIGNER);
   if ((traits.diffs || traits.convertsText) && untrusted.some(({ name }) => DIFF_DRIVER.test(name))) {
     start.insert(review.command.argumentsAt, "--no-textconv", ...(traits.diffs ? ["--no-ext-diff"] : []));
@@ -47,31 +48,33 @@ export function checkSettings(review: Review, settings: Settings, traits: Traits
       (traits.readsFiles && FILTER.test(name)) ||
       (traits.merges && MERGE_DRIVER.test(name)) ||
       (traits.connects && TRANSPORT.test(name)) ||
-      (TRAILER.test(name) && review.has("trailer")) ||
-      // To show a merge again, git merges it again.
-      (traits.diffs && name === "log.diffmerges" && value.startsWith("r"));
-    if (startsProgram && value !== "") refuseSetting(review, name);
+      (TRAILER.test(name) && review.has("trailer"));
+    if (startsProgram && value !== "") refuseSetting(review, name, `start ${quote(value)}`);
+    if (traits.diffs && name === "log.diffmerges" && value.startsWith("r")) {
+      refuseSetting(review, name, "merge again, with any merge driver");
+    }
     if (traits.connects && CONNECTION.test(name)) {
-      refuseSetting(review, name, "change where git connects, or which files it uses for that");
+      refuseSetting(review, name, "connect elsewhere, or use other files for that");
     }
   }
 }
 
-export function refuseSetting(review: Review, name: string, effect = "make git start a program"): boolean {
-  return review.needExec("capability", name, `in the repository's config would ${effect}`);
+export function refuseSetting(review: Review, name: string, effect: string): boolean {
+  return review.needExec("capability", name, `in the repository's config would make git ${effect}`);
 }
 
 /** True where there are hooks to run, and they may. They make one refusal, so one yes lets them all run. */
 export function runsHooks(
-  review: Review,
+  { review, users }: Visit,
   { top, commonDir }: Repository,
   settings: Settings,
   hooks: readonly string[] | undefined,
 ): boolean {
   if (!hooks) return false;
-  const folders = possibleValues(settings, "core.hookspath").map((value) =>
-    value === undefined ? `${commonDir}/hooks` : pathFrom(top, pathIn(value)),
-  );
+  // The user's own folder of hooks would stop every commit in every repository, so it is skipped.
+  const folders = possibleValues(settings, "core.hookspath")
+    .filter((value) => !valuesOf(users, "core.hookspath").includes(value!))
+    .map((value) => (value === undefined ? `${commonDir}/hooks` : pathFrom(top, pathIn(value))));
   const [first, ...others] = [...hooks, "reference-transaction", "post-index-change"].filter((hook) =>
     folders.some((folder) => (statOf(`${folder}/${hook}`)?.mode ?? 0) & 0o111),
   );
@@ -91,8 +94,12 @@ function runsSigner({ review, traits, settings, untrusted }: Visit): boolean {
     formatsOf(review, settings, traits).find((format) => SIGNATURE_FORMAT.test(format)) ??
     traits.signsOn?.find((name) => !isDeclined && mayBeOn(settings, name));
   if (cause === undefined) return false;
-  for (const { name } of untrusted) if (SIGNER.test(name)) refuseSetting(review, name);
-  return review.needExec("capability", cause, "would make git start gpg or another signing program");
+  for (const { name, value } of untrusted) {
+    if (SIGNER.test(name)) refuseSetting(review, name, `start ${quote(value)}`);
+  }
+  const declining = ["--no-gpg-sign", "--no-sign"].find((spelling) => review.command.table.has(spelling));
+  const hint = declining && !option ? `or give ${declining}` : undefined;
+  return review.needExec("capability", cause, "would make git start gpg or another signing program", hint);
 }
 
 function formatsOf(review: Review, settings: Settings, { diffs }: Traits): string[] {

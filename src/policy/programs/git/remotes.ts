@@ -12,7 +12,7 @@ import { topOf } from "./hiding/pathspecs.js";
 import { checkSettings, NO_HOOKS, refuseSetting, runsHooks } from "./programs.js";
 import { pathFrom, textOf } from "./repository/files.js";
 import { repositoriesAt } from "./repository/location.js";
-import { possibleValues, type Settings, valuesOf } from "./repository/settings.js";
+import { mayBeOn, possibleValues, type Settings, valuesOf } from "./repository/settings.js";
 import type { Visit } from "./visit.js";
 
 const PROTOCOLS = ["file", "git", "http", "https", "ssh"];
@@ -63,12 +63,14 @@ export function urlsOf(settings: Settings, remote: string, pushes: boolean): str
   const urlsIn = (some: Settings): string[] => {
     const forPush = pushes ? valuesOf(some, `remote.${remote}.pushurl`) : [];
     const urls = forPush.length > 0 ? forPush : valuesOf(some, `remote.${remote}.url`);
-    return (urls.length > 0 ? urls : [remote]).map(
-      (given, _, __, url = given || remote) =>
-        (pushes && forPush.length === 0 ? rewritten(some, url, "pushinsteadof") : undefined) ??
-        rewritten(some, url, "insteadof") ??
-        url,
-    );
+    return (urls.length > 0 ? urls : [remote])
+      .map((url) => url || remote)
+      .map(
+        (url) =>
+          (pushes && forPush.length === 0 ? rewritten(some, url, "pushinsteadof") : undefined) ??
+          rewritten(some, url, "insteadof") ??
+          url,
+      );
   };
   return [
     ...new Set([...urlsIn(settings), ...urlsIn(settings.filter(({ isConditional }) => !isConditional))]),
@@ -89,7 +91,8 @@ function addressOf(url: string): string {
   if (/^https?:\/\//i.test(target)) return target;
   // git decodes the others before it looks for the host, and takes one in brackets from anywhere in them.
   const decoded = SCHEME.test(target) ? unescape(target) : target;
-  if (/[:/].*@\[/s.test(decoded.replace(SCHEME, ""))) return `${decoded.replaceAll("/", " ")}`;
+  // With blanks in it, such an address is refused as unclear.
+  if (/[:/].*@\[/s.test(decoded.replace(SCHEME, ""))) return decoded.replaceAll("/", " ");
   return SCHEME.test(decoded) ? decoded : `ssh://${/^([^[:]*\[.*?\]|[^:]*)/.exec(decoded)![0]}`;
 }
 
@@ -110,6 +113,9 @@ export function checkRemotes(visit: Visit, remotes: readonly string[], pushes: b
   const isHere = distant.length === 0 && paths.some(statOf);
   if (!isHere) checkConnections(review, distant.map(addressOf));
   if (distant.length > 0) checkProxyVariables(review);
+  // A partial clone also turns to these for any object that it lacks.
+  const promisors = remoteNames(settings).filter((name) => mayBeOn(settings, `remote.${name}.promisor`));
+  checkHostsOf(review, settings, [...promisors, ...valuesOf(settings, "extensions.partialclone")]);
   for (const remote of distant.length > 0 ? remotes : []) {
     const proxies = [`remote.${remote}.proxy`, /^http\.(.*\.)?proxy$/s].flatMap((name) =>
       valuesOf([...visit.untrusted, ...givenSettings(review)], name),
@@ -148,7 +154,8 @@ function pathsOf(visit: Visit, url: string): string[] {
 }
 
 /** Our settings do not reach the git that serves a local remote. True if a person has let it start programs. */
-function checkLocalRemote({ review, users }: Visit, path: string, pushes: boolean): boolean {
+function checkLocalRemote(visit: Visit, path: string, pushes: boolean): boolean {
+  const { review, users } = visit;
   if (statOf(path)?.isFile() && !/^# v\d git bundle/.test(textOf(path).slice(0, 20))) {
     review.needExec("path", path, "is a file that could lead git to a repository anywhere");
   }
@@ -160,10 +167,11 @@ function checkLocalRemote({ review, users }: Visit, path: string, pushes: boolea
       const checksOut = valuesOf([...users, ...own], "receive.denycurrentbranch").some((value) =>
         /^updateinstead$/i.test(value),
       );
-      const mayCheckOut = checksOut && refuseSetting(review, "receive.denyCurrentBranch");
+      const mayCheckOut =
+        checksOut && refuseSetting(review, "receive.denyCurrentBranch", "check files out there");
       // Its hooks run in its `.git`.
       const served = { ...repository, top: repository.gitDir };
-      return runsHooks(review, served, [...users, ...own], RECEIVING_HOOKS) || mayCheckOut;
+      return runsHooks(visit, served, [...users, ...own], RECEIVING_HOOKS) || mayCheckOut;
     })
     .includes(true);
 }

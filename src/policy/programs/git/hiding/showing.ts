@@ -3,18 +3,19 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { relative, resolve } from "node:path";
 
 import type { Review } from "../../../entry.js";
-import { statOf, UNDECODABLE } from "../../../paths/resolve.js";
+import { statOf } from "../../../paths/resolve.js";
 import { separatorAt } from "../arguments.js";
 import { entryAt } from "../repository/files.js";
-import { repositoriesAt, settingsOf } from "../repository/location.js";
+import { repositoriesAt, type Repository, settingsOf } from "../repository/location.js";
 import { mayBeOn } from "../repository/settings.js";
-import { stateOf, type TrackedFiles, withSubmodules, withTrackedFiles } from "../tracked.js";
-import { askGit, pin, unquoteName, type Visit } from "../visit.js";
+import { stateOf, type TrackedFiles, withTracked } from "../tracked.js";
+import { pin, type Visit } from "../visit.js";
 import { checkNamed, isPlainFile, leaveOut, liesOutsideWorkTree, topOf } from "./pathspecs.js";
-import { checkObjectNames, checkStashes, withStaged, withTracked } from "./uncommitted.js";
+import { checkRevisions, withStaged } from "./uncommitted.js";
+import { LINKED, linkedFolders, withUntracked } from "./work-tree.js";
 
-/** `-S` and `-G` print no content, but tell whether a guess at it is right. */
-const SHOW_CONTENT = "p U S G L c cc W binary check word-diff word-diff-regex color-words".split(" ");
+/** `-S`, `-G` and `-I` print no content, but tell whether a guess at it is right. */
+const SHOW_CONTENT = "p U S G I L c cc W binary check word-diff word-diff-regex color-words".split(" ");
 const REPLACE_PATCH =
   "s quiet raw stat numstat shortstat dirstat summary compact-summary name-only name-status".split(" ");
 const REVISION_RANGE = /^[\w@]([\w/@{}^~-]|\.(?!\.))*(?<!\/)\.\.\.?([\w@][\w./@{}^~-]*)?$/;
@@ -25,14 +26,31 @@ function showsContent(review: Review, byDefault: boolean): boolean {
   return SHOW_CONTENT.some(has) || (byDefault && !REPLACE_PATCH.some(has));
 }
 
-/** For the commands that show commits, where all but a stash is committed already. */
-export function inspectHistory(visit: Visit, patchesByDefault: boolean): void {
-  const { review } = visit;
-  const namesFile = review.operands.some((word) => word.includes(":"));
-  if (!showsContent(review, patchesByDefault) && !namesFile) return;
-  const takesPaths = review.command.words[1] !== "stash" && !review.has("L");
-  const skip = (names: string[]): void => leaveOut(visit, names, { words: review.operands });
-  checkStashes(visit, takesPaths ? skip : undefined);
+/** For the commands that show commits. */
+export function inspectLog(visit: Visit): void {
+  if (showsContent(visit.review, false)) inspectShow(visit);
+}
+
+export function inspectShow(visit: Visit): void {
+  const { operands: words } = visit.review;
+  // With `-L`, git takes no paths.
+  checkRevisions(
+    visit,
+    words,
+    visit.review.has("L") ? undefined : (names) => leaveOut(visit, names, { words }),
+  );
+}
+
+export function inspectStashes(visit: Visit): void {
+  const { review, settings } = visit;
+  const { words, options, argumentsAt } = review.command;
+  let patches = words[2] === "show";
+  // Any option makes it print a patch in place of its summary, even one that a guard adds.
+  if (patches && options.every(({ index }) => index < argumentsAt)) {
+    patches = mayBeOn(settings, "stash.showpatch");
+    review.start.insert(argumentsAt, patches ? "--patch-with-stat" : "--stat");
+  }
+  if (showsContent(review, patches)) checkRevisions(visit, ["stash"]);
 }
 
 export function inspectDiff(visit: Visit): void {
@@ -44,14 +62,13 @@ export function inspectDiff(visit: Visit): void {
   review.start.insert(review.command.argumentsAt, "--no-abbrev-commit");
 
   const approved = checkNamed(visit, words);
-  checkObjectNames(visit, words);
   const isObject = (word = ""): boolean =>
     /^[^:*?[\\]+:|^:[^!^(/]/.test(word) && !entryAt(resolve(cwd, word));
   const comparesFiles =
     words.length === 2 && isObject(words[0]) && (isObject(words[1]) || isPlainFile(visit, words[1]!));
-  if (comparesFiles) return checkStashes(visit);
+  if (comparesFiles) return checkRevisions(visit, words);
   if (!showsContent(review, true)) return;
-  inspectHistory(visit, true);
+  inspectShow(visit);
 
   const separator = separatorAt(review);
   const first = separator >= 0 && separator < review.command.operandsAt ? undefined : words[0];
@@ -89,7 +106,7 @@ function inspectComparison({ review }: Visit): void {
     );
     if (names.length === 0) return;
     const override = command.options.find(({ spec }) =>
-      spec?.names.some((name) => /^(text|binary|S|G|check)$/.test(name)),
+      spec?.names.some((name) => /^(text|binary|S|G|I|check)$/.test(name)),
     );
     if (override) {
       review.refuse(
@@ -127,7 +144,11 @@ export function inspectGrep(visit: Visit): void {
   const skip = (names: readonly string[], why?: string): void => {
     const unapproved = names.filter((name) => !approved.includes(`${top}/${name}`));
     // A command that lacks its pattern would take the first exclusion for one.
-    leaveOut(visit, unapproved, { words, lead: [":(top,exclude).git"], ...(why && { why }) });
+    leaveOut(visit, unapproved, {
+      words: words.length > 0 ? words : ["."],
+      lead: [":(top,exclude).git"],
+      ...(why && { why }),
+    });
   };
 
   if (review.has("no-index") || !repository) {
@@ -139,61 +160,17 @@ export function inspectGrep(visit: Visit): void {
   }
   // If git found the repository unsound, it could search the whole folder instead.
   pin(review, "grep.fallbackToNoIndex=false");
-  checkObjectNames(visit, words);
-  checkStashes(visit, skip);
-  const skipTracked = (files: TrackedFiles, folder: string): void => {
+  checkRevisions(visit, words, skip);
+  const recurses = mayBeOn(settings, "submodule.recurse");
+  const skipTracked = (files: TrackedFiles, { top: folder }: Repository): void => {
     const named = (name: string): string => relative(top, `${folder}/${name}`);
     skip(files.hidden.map(({ name }) => named(name)));
-    skip(linkedFolders(files, folder).map(named), "a tracked folder that is now a link");
+    skip(linkedFolders(files, folder).map(named), LINKED);
+    const inner = recurses ? files.submodules.map((name) => `${folder}/${name}`) : [];
+    for (const submodule of inner.filter((path) => review.resolve(path) === path).flatMap(repositoriesAt)) {
+      withTracked({ review, repository: submodule, settings: settingsOf(submodule) ?? [] }, skipTracked);
+    }
   };
-  withTracked(visit, (files) => skipTracked(files, top));
-  if (mayBeOn(settings, "submodule.recurse")) eachSubmodule(visit, top, skipTracked);
+  withTracked(visit, skipTracked);
   if (review.has("untracked")) withUntracked(visit, review.has("no-exclude-standard"), [], skip);
-}
-
-function eachSubmodule(visit: Visit, top: string, use: (files: TrackedFiles, top: string) => void): void {
-  for (const repository of repositoriesAt(top)) {
-    const source = { review: visit.review, repository, settings: settingsOf(repository) ?? [] };
-    if (top !== topOf(visit)) withTrackedFiles(source, (files) => use(files, top));
-    withSubmodules(source, (names) => {
-      const folders = names.map((name) => `${top}/${name}`);
-      for (const folder of folders) {
-        if (visit.review.resolve(folder) === folder) eachSubmodule(visit, folder, use);
-      }
-    });
-  }
-}
-
-/** The tracked folders that have become links, which some of git's commands follow. */
-export function linkedFolders({ folders }: TrackedFiles, top: string): string[] {
-  const all = new Set(folders);
-  for (const folder of all) if (folder.includes("/")) all.add(folder.slice(0, folder.lastIndexOf("/")));
-  // A name that is not UTF-8 cannot be looked at.
-  return [...all].filter((name) => name.includes(UNDECODABLE) || entryAt(`${top}/${name}`)?.isSymbolicLink());
-}
-
-/** Calls `use` with the hidden files that git would find under `pathspecs`, and does not track yet. */
-export function withUntracked(
-  visit: Visit,
-  withIgnored: boolean,
-  pathspecs: readonly string[],
-  use: (names: string[]) => void,
-): void {
-  const { review, repository, cwd } = visit;
-  if (!repository || review.bounds.hidden.isEmpty) return;
-  review.start.before(async (probe) => {
-    const isLiteral = review.has("literal-pathspecs");
-    const args = [
-      ...(isLiteral ? ["--literal-pathspecs"] : []),
-      ...["ls-files", "--others", "--full-name", ...(withIgnored ? [] : ["--exclude-standard"])],
-      "--",
-    ];
-    // With no path that selects anything, the command takes the whole tree, where `ls-files` would not.
-    const selecting = pathspecs.filter((word) => isLiteral || !/^:(\(.*exclude|\/?[!^])/.test(word));
-    const folder = selecting.length > 0 ? cwd : repository.top;
-    const names = (await askGit(review, probe, repository, [...args, ...selecting], folder)).map(unquoteName);
-    const isHidden = (path: string): boolean =>
-      review.bounds.hidden.has(path) && !entryAt(path)?.isSymbolicLink();
-    use(names.map((name) => name.replace(/\/$/, "")).filter((name) => isHidden(`${repository.top}/${name}`)));
-  });
 }

@@ -1,10 +1,10 @@
 // Keeps hidden files from being staged, stashed or committed, after which any command could show them.
 import { separatorAt } from "../arguments.js";
-import { stateOf, type TrackedFile } from "../tracked.js";
+import { stateOf, type TrackedFile, withTracked } from "../tracked.js";
 import { pin, type Visit } from "../visit.js";
 import { checkNamed, isPlainFile, leaveOut } from "./pathspecs.js";
-import { linkedFolders, withUntracked } from "./showing.js";
-import { refuseStaged, withTracked } from "./uncommitted.js";
+import { refuseStaged } from "./uncommitted.js";
+import { LINKED, linkedFolders, withUntracked } from "./work-tree.js";
 
 const WHOLE_TREE = ":/";
 
@@ -47,7 +47,7 @@ export function inspectCommit(visit: Visit): void {
   if (words.length > 0) {
     withUnstored(visit, "tracked", (names) => leaveOut(visit, names, { words }));
     withTracked(visit, (files, { top }) =>
-      leaveOut(visit, linkedFolders(files, top), { words, why: "a tracked folder that is now a link" }),
+      leaveOut(visit, linkedFolders(files, top), { words, why: LINKED }),
     );
   } else if (review.has("all")) {
     withUnstored(visit, "tracked", (names) => {
@@ -81,7 +81,7 @@ export function inspectRemoval(visit: Visit): void {
   withTracked(visit, (files, { top }) =>
     leaveOut(visit, linkedFolders(files, top), {
       words: review.operands,
-      why: "a tracked folder that is now a link",
+      why: LINKED,
     }),
   );
 }

@@ -1,25 +1,20 @@
 // Content of hidden files that git already holds, though no commit does: the user has staged or stashed it.
 import { basename } from "node:path";
 
-import type { Probe } from "../../../entry.js";
+import type { Probe, Review } from "../../../entry.js";
 import { statOf } from "../../../paths/resolve.js";
 import type { Repository } from "../repository/location.js";
-import { type TrackedFile, type TrackedFiles, withTrackedFiles } from "../tracked.js";
+import { type TrackedFile, withTracked } from "../tracked.js";
 import { askGit, unquoteName, type Visit } from "../visit.js";
 
 const PLAIN_LISTING = ["--no-renames", "--no-relative", "--no-color", "--ignore-submodules"];
+const RAW_LISTING = ["--raw", "--no-abbrev", "--root", ...PLAIN_LISTING];
+const FOLDER_MODE = "040000";
 
-/** Calls `use` with what the repository tracks, which may be only once git has been asked. */
-export function withTracked(visit: Visit, use: (files: TrackedFiles, repository: Repository) => void): void {
-  const { review, repository, settings } = visit;
-  if (!repository) return;
-  withTrackedFiles({ review, repository, settings }, (files) => {
-    if (files.forged !== undefined) {
-      review.refuse("path", files.forged, "is in git's index, but is no name of a file in the work tree");
-    }
-    use(files, repository);
-  });
-}
+/** Alone, or at the end of a name from `git describe`. */
+const OBJECT_ID = /(?<=^|[^\w/]|-g)[\da-f]{4,}\b/g;
+/** `:/text` searches the messages of every commit, a stash's too. */
+const NAMES_A_STASH = /(^|[.^+]|refs\/)stash(?![\w/-]|\.\w)|^:\/./i;
 
 /** Calls `use` with those of `files` whose content in the index is in no commit. */
 export function withStaged(
@@ -36,18 +31,15 @@ export function withStaged(
     if (staged.length === 0) return use([]);
     // A merge, a move or a soft reset stages content that is committed already, under a name that ends alike.
     const patterns = [...new Set(staged.map(({ name }) => `*${basename(name)}`))];
+    const everyCommit = ["--full-history", "--ignore-missing", "--exclude=refs/stash", "--all", "ORIG_HEAD"];
     const history = await ask(
-      ...[
-        "log",
-        "--format=",
-        "--raw",
-        "--no-abbrev",
-        "--root",
-        "--full-history",
-        "--no-follow",
-        ...PLAIN_LISTING,
-      ],
-      ...["--ignore-missing", "--exclude=refs/stash", "--all", "ORIG_HEAD", "--", ...patterns],
+      "log",
+      "--format=",
+      "--no-follow",
+      ...RAW_LISTING,
+      ...everyCommit,
+      "--",
+      ...patterns,
     );
     const committed = new Set(history.map((line) => line.split(" ")[3]));
     use(staged.filter(({ id }) => !committed.has(id)));
@@ -64,11 +56,26 @@ export function refuseStaged(visit: Visit, files: readonly TrackedFile[], doing:
   });
 }
 
-/** An operand can name a staged file as `:path`, or by the id that `git ls-files --stage` shows. */
-export function checkObjectNames(visit: Visit, words: readonly string[], readsNames = false): void {
-  const ids = words.flatMap((word) => word.toLowerCase().match(/[\da-f]{4,}/g) ?? []);
+/**
+ * Judges words that name commits or other objects. One that could reach a hidden file in the index or in a stash
+ * is refused, unless `skip` can leave that file out.
+ */
+export function checkRevisions(
+  visit: Visit,
+  words: readonly string[],
+  skip?: (names: string[]) => void,
+): void {
+  if (visit.review.bounds.hidden.isEmpty) return;
+  const ids = words.flatMap((word) => word.toLowerCase().match(OBJECT_ID) ?? []);
+  checkStaged(visit, words, ids);
+  checkStashed(visit, words, ids, skip);
+}
+
+/** A word can name a staged file as `:path`, or by the id that `git ls-files --stage` shows. */
+function checkStaged(visit: Visit, words: readonly string[], ids: readonly string[]): void {
+  const readsNames = visit.review.has("batch");
   const paths = words.flatMap((word) => /^:(?:\d:)?([^!^(/].*?)(?:\^\{\w*\})*$/s.exec(word)?.[1] ?? []);
-  if (visit.review.bounds.hidden.isEmpty || (ids.length + paths.length === 0 && !readsNames)) return;
+  if (ids.length + paths.length === 0 && !readsNames) return;
   const isNamed = ({ name, id }: TrackedFile): boolean =>
     readsNames ||
     ids.some((start) => id.startsWith(start)) ||
@@ -76,33 +83,41 @@ export function checkObjectNames(visit: Visit, words: readonly string[], readsNa
   withTracked(visit, ({ hidden }) => refuseStaged(visit, hidden.filter(isNamed), "give out"));
 }
 
-/**
- * Where the command could show a stash that holds hidden files, it is refused, or `skip` gets their names. A stash
- * is made of commits, so one that is named by its id is not told from any other.
- */
-export function checkStashes(visit: Visit, skip?: (names: string[]) => void): void {
-  const { review, repository } = visit;
-  const naming = [review.command.words[1]!, ...review.operands].filter((word) => /\bstash\b/i.test(word));
-  const seesStash = naming.length > 0 || review.has("all");
-  if (!repository || !seesStash || review.bounds.hidden.isEmpty) return;
+function checkStashed(
+  { review, repository }: Visit,
+  words: readonly string[],
+  ids: readonly string[],
+  skip?: (names: string[]) => void,
+): void {
+  const naming = words.filter((word) => NAMES_A_STASH.test(word));
+  const seesAll = review.has("batch") || (review.has("all") && review.command.table.has("--walk-reflogs"));
+  if (!repository || (naming.length + ids.length === 0 && !seesAll)) return;
   if (!["logs/refs/stash", "reftable"].some((name) => statOf(`${repository.commonDir}/${name}`))) return;
   review.start.before(async (probe) => {
-    const names = (await stashedNames(visit, probe, repository)).filter((name) =>
-      review.bounds.hidden.has(`${repository.top}/${name}`),
-    );
-    if (names.length === 0) return;
-    if (skip && !naming.some((word) => word.includes(":"))) return skip(names);
+    const stashed = await listStashes(review, probe, repository);
+    const names = stashed.names.filter((name) => review.bounds.hidden.has(`${repository.top}/${name}`));
+    const namesPart = ids.some((start) => stashed.ids.some((id) => id.startsWith(start)));
+    if (names.length === 0 || (naming.length === 0 && !seesAll && !namesPart)) return;
+    if (skip && !namesPart && !naming.some((word) => word.includes(":"))) return skip(names);
     const hint = '"git diff stash^ stash" shows the rest';
-    review.refuse("path", names[0]!, `is hidden, and a stash that git would show holds it; ${hint}`);
+    review.refuse("path", names[0]!, `is hidden, and a stash that git would use holds it; ${hint}`);
   });
 }
 
-async function stashedNames({ review }: Visit, probe: Probe, repository: Repository): Promise<string[]> {
-  const ask = (...args: string[]): Promise<string[]> => askGit(review, probe, repository, ["log", ...args]);
-  const stashes = await ask("--walk-reflogs", "--format=%H %P", "--ignore-missing", "refs/stash", "--");
+/** The files that the stashes change, and the ids of all that they add: commits, trees and contents. */
+async function listStashes(review: Review, probe: Probe, repository: Repository) {
+  const log = (...args: string[]): Promise<string[]> =>
+    askGit(review, probe, repository, ["log", ...args, "--"]);
+  const stashes = await log("--walk-reflogs", "--format=%H %P", "--ignore-missing", "refs/stash");
   // A stash's first parent is a real commit. The others hold the index and the untracked files.
   const commits = stashes.flatMap((line) => line.split(" ").toSpliced(1, 1));
-  if (commits.length === 0) return [];
-  const listing = ["--no-walk", "--format=", "--name-only", "--root", "--diff-merges=first-parent"];
-  return (await ask(...listing, ...PLAIN_LISTING, ...commits, "--")).map(unquoteName);
+  const listing = ["--no-walk", "--format=%T", "-t", "--diff-merges=first-parent", ...RAW_LISTING];
+  const lines = commits.length > 0 ? await log(...listing, ...commits) : [];
+  const changes = lines.map(
+    (line) => /^:\d+ (\d+) \w+ (\w+) \w+\t(.*)$/s.exec(line) ?? [line, FOLDER_MODE, line],
+  );
+  return {
+    ids: [...commits, ...changes.map(([, , id]) => id!)],
+    names: changes.flatMap(([, mode, , name]) => (mode === FOLDER_MODE ? [] : unquoteName(name!))),
+  };
 }

@@ -8,7 +8,7 @@ const TYPE_BITS = 0o170000;
 /** Valid only while it is being visited. */
 export interface IndexEntry {
   type: number;
-  name(): string;
+  name: string;
   id(): string;
   /** The file's ctime when git last saw it, in nanoseconds. */
   changedAt(): bigint;
@@ -38,7 +38,7 @@ function visitEntries(data: Buffer, idBytes: number, visit: (entry: IndexEntry) 
   let [at, nameAt, nameLength] = [HEADER_BYTES, 0, 0];
   const entry: IndexEntry = {
     type: 0,
-    name: () => names.toString("utf8", nameAt, nameAt + nameLength),
+    name: "",
     id: () => data.toString("hex", at + ID_AT, at + ID_AT + idBytes),
     changedAt: () => BigInt(data.readUInt32BE(at)) * 1_000_000_000n + BigInt(data.readUInt32BE(at + 4)),
   };
@@ -58,6 +58,7 @@ function visitEntries(data: Buffer, idBytes: number, visit: (entry: IndexEntry) 
     }
     entry.type = data.readUInt32BE(at + MODE_AT) & TYPE_BITS;
     if (entry.type === SPARSE_FOLDER || nameLength === NAME_LENGTH_BITS) return false;
+    entry.name = names.toString("utf8", nameAt, nameAt + nameLength);
     visit(entry);
     at = next;
   }

@@ -17,6 +17,8 @@ export interface Setting {
 export type Settings = readonly Setting[];
 
 export const INCLUDE = /^include(if\..*)?\.path$/s;
+export const NAMES_A_FILE =
+  /^(core\.(excludes|attributes)file|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile|commit\.template|(\w+\.)?fsck\.skiplist)$/;
 const MAX_FILES = 100;
 const TOKEN =
   /\s+|[#;][^\n]*|\[([\w.-]+)(?:[ \t]+"((?:[^"\\\n]|\\[^\n])*)")?\]|([a-z][\w-]*)[ \t]*(?:=[ \t]*((?:"(?:[^"\\\n]|\\[^])*"|\\[^]|[^\n#;"\\])*))?/giy;

@@ -1,30 +1,24 @@
 // The subcommands that deal with remotes.
 import { type Catalogue, type Entry, named, type Review } from "../../../entry.js";
 import { statOf } from "../../../paths/resolve.js";
-import { certainOperands } from "../../network/reach.js";
-import { givenSettings } from "../arguments.js";
-import { checkObjectNames, checkStashes } from "../hiding/uncommitted.js";
-import {
-  checkHostsOf,
-  checkRemotes,
-  checkStoredUrl,
-  defaultRemotes,
-  remoteNames,
-  urlsOf,
-} from "../remotes.js";
-import { repositoriesAbove, settingsOf } from "../repository/location.js";
-import { mayBeOn, settingsIn, userSettings, valuesOf } from "../repository/settings.js";
+import { checkRevisions } from "../hiding/uncommitted.js";
+import { checkRemotes, checkStoredUrl, defaultRemotes, remoteNames, urlsOf } from "../remotes.js";
+import { mayBeOn, settingName, type Settings, valuesOf } from "../repository/settings.js";
 import type { Traits, Visit } from "../visit.js";
 import { hideUserSettings, holdsPassword } from "./config.js";
 import { coveredByExec, subcommand } from "./subcommand.js";
 
 /** Its remotes decide what it needs, since one on this machine takes no network. */
 const CONNECTS: Entry = { needs: "nothing", listedUnder: "network-out" };
-const LOOKS_LIKE_URL = /:\/\/|^[^/:]*[@.][^/:]*:/;
 
 const namedOrDefault = (visit: Visit, pushes: boolean): string[] =>
   visit.review.operands.length > 0 ? [visit.review.operands[0]!] : defaultRemotes(visit, pushes);
 
+/** A name may also stand for a group of remotes. */
+const membersOf = (settings: Settings, name: string): string[] =>
+  valuesOf(settings, settingName(`remotes.${name}`)).flatMap((list) => list.match(/\S+/g) ?? []);
+
+/** What a command needs where it reaches no other machine. `network-out` would let it do as much. */
 function needLocally(review: Review, capability: "read" | "write"): void {
   if (!review.isVouched && !review.bounds.grants("network-out")) {
     review.need(capability, review.command.words.join(" "));
@@ -36,13 +30,11 @@ function inspectFetch(visit: Visit): void {
   const takesAll = review.has("all") || (review.operands.length === 0 && mayBeOn(settings, "fetch.all"));
   const named = review.has("multiple") ? review.operands : namedOrDefault(visit, false);
   const remotes = (takesAll ? remoteNames(settings) : named).flatMap((name) => {
-    const group = valuesOf(settings, new RegExp(`^remotes\\.${RegExp.escape(name)}$`, "i")).flatMap(
-      (list) => list.match(/\S+/g) ?? [],
-    );
+    const group = membersOf(settings, name);
     return group.length > 1 ? group : [name, ...group];
   });
   if (checkRemotes(visit, remotes, false)) needLocally(review, "write");
-  checkObjectNames(visit, review.operands.slice(1));
+  checkRevisions(visit, review.operands.slice(1));
   // Each submodule has remotes and a config of its own. `git submodule update` fetches what it needs.
   if (!review.bounds.grants("exec")) {
     review.start.insert(review.command.argumentsAt, "--no-recurse-submodules");
@@ -51,15 +43,11 @@ function inspectFetch(visit: Visit): void {
 
 function inspectPush(visit: Visit): void {
   const { review, settings, repository } = visit;
-  const remotes = namedOrDefault(visit, true).flatMap((name) => [
-    name,
-    ...valuesOf(settings, `remotes.${name}`).flatMap((list) => list.match(/\S+/g) ?? []),
-  ]);
+  const remotes = namedOrDefault(visit, true).flatMap((name) => [name, ...membersOf(settings, name)]);
   checkRemotes(visit, remotes, true);
   review.need("read", "git push");
   const refspecs = review.operands.slice(1);
-  checkObjectNames(visit, refspecs);
-  checkStashes(visit);
+  checkRevisions(visit, refspecs);
   if (review.isVouched) return;
 
   const configured =
@@ -95,15 +83,16 @@ function printsPassword({ review, users, settings }: Visit): boolean {
   );
 }
 
-const PRINTS_URLS: Traits = {
-  inspect: (visit) => void (printsPassword(visit) && hideUserSettings(visit, true)),
-};
+function hidePasswords(visit: Visit): void {
+  if (printsPassword(visit)) hideUserSettings(visit, true);
+}
 
 function inspectListing(visit: Visit): void {
   const { review } = visit;
-  if (review.has("get-url")) return (needLocally(review, "read"), PRINTS_URLS.inspect!(visit));
-  if (checkRemotes(visit, namedOrDefault(visit, false), false)) needLocally(review, "read");
-  if (printsPassword(visit)) review.start.insert(review.command.argumentsAt, "--quiet");
+  const isOffline = review.has("get-url");
+  if (isOffline || checkRemotes(visit, namedOrDefault(visit, false), false)) needLocally(review, "read");
+  if (isOffline) hidePasswords(visit);
+  else if (printsPassword(visit)) review.start.insert(review.command.argumentsAt, "--quiet");
 }
 
 function inspectRemote(visit: Visit): void {
@@ -116,10 +105,12 @@ function inspectRemote(visit: Visit): void {
   }
 }
 
-const editing = (options: string): Entry =>
-  subcommand(options, (review) => (checkStoredUrl(review, review.operands[1]), { hooks: [] }), {
-    needs: "write",
-  });
+function editsRemote(review: Review): Traits {
+  if (/^(add|set-url)$/.test(review.command.words[2]!)) checkStoredUrl(review, review.operands[1]);
+  return { hooks: [] };
+}
+
+const editing = (options: string): Entry => subcommand(options, editsRemote, { needs: "write" });
 
 export const CONNECTING: Catalogue = {
   fetch: subcommand(
@@ -144,63 +135,26 @@ export const CONNECTING: Catalogue = {
     { connects: true, inspect: inspectListing },
     { ...CONNECTS, optionsEndAt: 1, isCoveredByExec: true },
   ),
-  remote: subcommand("v|verbose", PRINTS_URLS, {
-    operands: "",
-    subcommands: {
-      "get-url": subcommand("push all", PRINTS_URLS),
-      ...coveredByExec({
-        show: subcommand("n", { connects: true, inspect: inspectRemote }, CONNECTS),
-        prune: subcommand(
-          "dry-run",
-          { connects: true, hooks: [], inspect: inspectRemote },
-          { needs: "write" },
-        ),
-        add: editing("t|track= m|master= tags no-tags"),
-        "set-url": editing("push add delete"),
-        "set-branches": editing("add"),
-        ...named("rename remove rm", editing("")),
-      }),
+  remote: subcommand(
+    "v|verbose",
+    { inspect: hidePasswords },
+    {
+      operands: "",
+      subcommands: {
+        "get-url": subcommand("push all", { inspect: hidePasswords }),
+        ...coveredByExec({
+          show: subcommand("n", { connects: true, inspect: inspectRemote }, CONNECTS),
+          prune: subcommand(
+            "dry-run",
+            { connects: true, hooks: [], inspect: inspectRemote },
+            { needs: "write" },
+          ),
+          add: editing("t|track= m|master= tags no-tags"),
+          "set-url": editing("push add delete"),
+          "set-branches": editing("add"),
+          ...named("rename remove rm", editing("")),
+        }),
+      },
     },
-  }),
+  ),
 };
-
-/** `hosts` binds even a subcommand that only `exec` runs, such as `pull` or `clone`, as far as its argv tells. */
-export function checkUnknownConnections(review: Review): void {
-  const { bounds, cwd, command, operands } = review;
-  const [, name = "", verb] = command.words;
-  if (cwd === undefined) return;
-  if (
-    !/^(fetch|push|pull|clone|ls-remote|submodule|remote|archive|subtree|request-pull|(fetch|send)-pack)$/.test(
-      name,
-    )
-  ) {
-    return;
-  }
-  const [repository] = name === "clone" ? [] : repositoriesAbove(cwd);
-  const own = (repository && settingsOf(repository)) ?? [];
-  const settings = [...userSettings(bounds.environment()), ...own, ...givenSettings(review)];
-  const known = remoteNames(settings);
-  const words = [
-    ...command.options.flatMap(({ spelling, value }) => (/^--(remote|repo)$/.test(spelling) && value) || []),
-    ...(name === "archive" ? [] : operands),
-  ];
-  const remote =
-    words.find((word) => known.includes(word) || LOOKS_LIKE_URL.test(word)) ??
-    certainOperands(review)
-      .slice(0, 1)
-      .find((word) => name !== "archive" && word.includes(":"));
-  if (remote !== undefined) return checkHostsOf(review, settings, [remote]);
-
-  if (name === "pull" && !command.options.some(({ spelling }) => spelling === "--all")) {
-    if (certainOperands(review).length === 0) {
-      checkHostsOf(review, settings, defaultRemotes({ repository, settings }, false));
-    }
-  } else if (name === "pull" || verb === "update") checkHostsOf(review, settings, known);
-  else if (name === "submodule" && operands.length === 1 && operands[0] === "update") {
-    const listed = [...(settingsIn([`${repository?.top}/.gitmodules`]) ?? []), ...own];
-    const urls = new Map(
-      listed.filter((each) => /^submodule\..*\.url$/s.test(each.name)).map((each) => [each.name, each.value]),
-    );
-    checkHostsOf(review, settings, [...urls.values()]);
-  }
-}

@@ -1,9 +1,8 @@
 // The subcommands that only read.
 import { type Catalogue, type Entry, named } from "../../../entry.js";
 import { checkNamed } from "../hiding/pathspecs.js";
-import { inspectDiff, inspectGrep, inspectHistory } from "../hiding/showing.js";
-import { checkObjectNames, checkStashes } from "../hiding/uncommitted.js";
-import { mayBeOn } from "../repository/settings.js";
+import { inspectDiff, inspectGrep, inspectLog, inspectShow, inspectStashes } from "../hiding/showing.js";
+import { checkRevisions } from "../hiding/uncommitted.js";
 import type { Traits, Visit } from "../visit.js";
 import { NOT_UNDERSTOOD, subcommand } from "./subcommand.js";
 
@@ -12,7 +11,7 @@ const DIFF = `p|u|patch s|no-patch U|unified=? raw stat=? numstat shortstat dirs
   binary abbrev=? M|find-renames=? C|find-copies=? no-renames diff-filter= S= G= pickaxe-regex pickaxe-all R relative=?
   a|text b|ignore-space-change w|ignore-all-space ignore-space-at-eol ignore-cr-at-eol ignore-blank-lines
   W|function-context exit-code quiet minimal patience histogram diff-algorithm= no-prefix src-prefix= dst-prefix=
-  no-ext-diff no-textconv ignore-submodules=? stat-width= inter-hunk-context= D|irreversible-delete output=write`;
+  no-ext-diff no-textconv ignore-submodules=? stat-width= inter-hunk-context= D|irreversible-delete I|ignore-matching-lines= output=write`;
 
 const REVISIONS = `n|max-count= skip= since|after= until|before= author= committer= grep= all-match invert-grep
   i|regexp-ignore-case E|extended-regexp F|fixed-strings P|perl-regexp merges no-merges first-parent not all
@@ -22,42 +21,25 @@ const REVISIONS = `n|max-count= skip= since|after= until|before= author= committ
   no-abbrev date= relative-date parents children graph`;
 
 const LOG = `${REVISIONS} ${DIFF} follow decorate=? no-decorate source no-notes L= m c cc full-diff root q
-  show-signature no-show-signature use-mailmap|mailmap`;
+  show-signature no-show-signature use-mailmap|mailmap expand-tabs=? no-expand-tabs`;
 
 /** The options that choose and format refs. Those up to `points-at` make `branch` and `tag` list. */
 export const REF_FILTERS =
   "contains=? no-contains=? merged=? no-merged=? points-at=? sort= format= i|ignore-case color=? no-color";
 
 const history = (options: string, more?: Traits): Entry =>
-  subcommand(
-    options,
-    { diffs: true, inspect: (visit) => inspectHistory(visit, false), ...more },
-    { digits: "n" },
-  );
+  subcommand(options, { diffs: true, inspect: inspectLog, ...more }, { digits: "n" });
 
 export const STASH_READING: Catalogue = {
-  list: history(LOG, { runsFromTop: true }),
-  show: history(`${DIFF} include-untracked only-untracked`, {
-    runsFromTop: true,
-    inspect: (visit) =>
-      inspectHistory(
-        visit,
-        visit.review.argv.length - visit.review.command.argumentsAt > visit.review.operands.length ||
-          mayBeOn(visit.settings, "stash.showpatch"),
-      ),
-  }),
+  list: history(LOG, { runsFromTop: true, inspect: inspectStashes }),
+  show: history(`${DIFF} include-untracked only-untracked`, { runsFromTop: true, inspect: inspectStashes }),
 };
-
-function inspectShow(visit: Visit): void {
-  checkObjectNames(visit, visit.review.operands);
-  inspectHistory(visit, true);
-}
 
 function inspectObjects(visit: Visit): void {
   const { review } = visit;
-  if (["t", "s", "e", "batch-check"].some((name) => review.has(name))) return;
-  checkObjectNames(visit, review.operands, review.has("batch"));
-  checkStashes(visit);
+  if (review.has("batch") || !["t", "s", "e", "batch-check"].some((name) => review.has(name))) {
+    checkRevisions(visit, review.operands);
+  }
 }
 
 export const READING: Catalogue = {
@@ -126,6 +108,9 @@ export const READING: Catalogue = {
   "symbolic-ref": subcommand("q|quiet short", {}, { operands: "text" }),
   "name-rev": subcommand("tags name-only always no-undefined refs="),
   "count-objects": subcommand("v|verbose H|human-readable"),
+  "show-branch": subcommand(
+    "a|all r|remotes current more=? list merge-base independent sha1-name no-name topics",
+  ),
   cherry: subcommand("v"),
   "for-each-ref": subcommand(`${REF_FILTERS} count=`),
   "check-ignore": subcommand("v|verbose q|quiet n|non-matching no-index stdin z"),

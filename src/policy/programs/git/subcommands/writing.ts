@@ -5,14 +5,17 @@ import { checkMoves, placements } from "../../copies.js";
 import { isUnderstood, separatorAt } from "../arguments.js";
 import { auditOther } from "../guard.js";
 import { inspectAdd, inspectCommit, inspectRemoval, inspectStash } from "../hiding/storing.js";
-import { checkObjectNames } from "../hiding/uncommitted.js";
+import { checkRevisions } from "../hiding/uncommitted.js";
 import { worktreeOf } from "../repository/location.js";
 import { givenEditor } from "../unattended.js";
 import type { Traits, Visit } from "../visit.js";
 import { REF_FILTERS, STASH_READING } from "./reading.js";
 import { coveredByExec, needWrite, NOT_UNDERSTOOD, subcommand } from "./subcommand.js";
 
-const CHECKS_OUT: Traits = { hooks: ["post-checkout"] };
+/** Once a ref leads to something, it counts as committed. */
+const inspectNewRef = (visit: Visit): void => checkRevisions(visit, visit.review.operands);
+
+const CHECKS_OUT: Traits = { hooks: ["post-checkout"], inspect: inspectNewRef };
 const SWITCHING = "d|detach q|quiet f|force t|track=? no-track guess no-guess orphan= no-progress";
 
 const hasAny = (review: Review, names: string): boolean => names.split(" ").some((name) => review.has(name));
@@ -52,7 +55,7 @@ function tag(review: Review): Traits {
   return {
     hooks: [],
     signsOn: ["tag.gpgsign", ...(isImplied ? ["tag.forcesignannotated"] : [])],
-    inspect: (visit) => checkObjectNames(visit, review.operands.slice(1)),
+    inspect: inspectNewRef,
   };
 }
 
@@ -82,8 +85,10 @@ const isStashPush = (review: Review): boolean =>
   review.operands.length === 0 ||
   (separatorAt(review) >= 0 && separatorAt(review) < review.command.operandsAt);
 
-function inspectNewWorktree({ review, isTrusted }: Visit): void {
+function inspectNewWorktree(visit: Visit): void {
+  const { review, isTrusted } = visit;
   const [path] = review.operands;
+  inspectNewRef(visit);
   if (isTrusted) return;
   // As a removal, it is also refused where a protected file could appear below it.
   if (path !== undefined && review.path("write", path) !== undefined) review.path("remove", `${path}/`);
@@ -132,9 +137,9 @@ export const WRITING: Catalogue = {
   ),
   switch: writing(`${SWITCHING} c|create= C|force-create= discard-changes`, CHECKS_OUT),
   checkout: writing(`${SWITCHING} b= B= ours theirs`, CHECKS_OUT),
-  restore: writing("s|source= S|staged W|worktree q|quiet ours theirs", CHECKS_OUT),
+  restore: writing("s|source= S|staged W|worktree q|quiet ours theirs", { hooks: ["post-checkout"] }),
   ...coveredByExec({
-    reset: writing("soft mixed hard keep merge q|quiet N|intent-to-add"),
+    reset: writing("soft mixed hard keep merge q|quiet N|intent-to-add", { inspect: inspectNewRef }),
     rm: writing("r f|force cached n|dry-run q|quiet ignore-unmatch", { inspect: inspectRemoval }),
     mv: writing("f|force k n|dry-run v|verbose", move),
   }),
@@ -142,7 +147,7 @@ export const WRITING: Catalogue = {
     `l|list ${REF_FILTERS} a|all r|remotes v|verbose q|quiet show-current abbrev=? no-abbrev column=? no-column
     d|delete!write D!write m|move!write M!write c|copy!write C!write f|force!write t|track=?!write no-track!write
     u|set-upstream-to=!write unset-upstream!write`,
-    (review) => (changesRefs(review) ? { hooks: [] } : {}),
+    (review) => (changesRefs(review) ? { hooks: [], inspect: inspectNewRef } : {}),
   ),
   tag: subcommand(
     `l|list ${REF_FILTERS} n=? column=? no-column d|delete!write a|annotate!write m|message=!write F|file=read!write
