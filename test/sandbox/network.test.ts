@@ -97,6 +97,13 @@ it("a listed port of the host's loopback needs no proxy, and the rest of loopbac
   );
 });
 
+it("localhost is a name like any other, and says that its address must be listed", async () => {
+  const line = `curl -s ${at("localhost")}`;
+  const hosts = [`localhost:${web.port}`];
+  expect((await (await online(hosts)).run(line)).stderr).toContain(`add "${web.url.host}"`);
+  expect((await (await online([web.url.host, ...hosts])).run(line)).stdout).toBe("localhost\n");
+});
+
 it("a blocked host is put to approve once, and a yes holds for that line", async () => {
   const { run } = await online([web.url.host]);
   for (const line of [

@@ -150,13 +150,14 @@ function loopbackDoors(hosts: Hosts, caller: Caller): Door[] {
   const doors = new Map<string, Door>();
   for (const endpoint of hosts.patterns) {
     const { host, port } = endpoint;
-    if (!port || !isLoopback(host) || host === "localhost") continue;
+    const address = host === "localhost" ? "127.0.0.1" : withoutBrackets(host);
+    if (!port || !isLoopback(host) || (host === "localhost" && doors.has(`${address} ${port}`))) continue;
     const serve = (client: Socket): void =>
       void tunnel(endpoint, caller).then(
         (target) => join(client, target),
         () => abort(client),
       );
-    doors.set(`${host}:${port}`, { address: withoutBrackets(host), port, serve });
+    doors.set(`${address} ${port}`, { address, port, serve });
   }
   return [...doors.values()];
 }
