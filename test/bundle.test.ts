@@ -2,9 +2,10 @@
 import { describe, expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 
+import { landlockVersion } from "../src/sandbox/landlock/confine.js";
 import { bun, installed } from "./installed.js";
 import { completion, standIn } from "./model.js";
-import { finished, scratch, testWith } from "./support.js";
+import { finished, scratch, testSandboxed, testWith } from "./support.js";
 
 /** Runs the case that its argument names, and prints the answer as JSON. */
 const APP = `
@@ -55,12 +56,12 @@ const KINDS = {
 };
 
 /** Gives a function that runs one case. The bundle is built when it is first needed. */
-function bundle(kind, entries = []) {
+function bundle(kind, more = []) {
   let command;
   const build = () => {
     const [flags, start] = KINDS[kind](scratch());
     writeFileSync(`${installed()}/app.ts`, APP);
-    bun(installed(), "build", "./app.ts", ...entries, ...flags);
+    bun(installed(), "build", "./app.ts", ...more, ...flags);
     return start;
   };
   return async (name, variables) => {
@@ -95,6 +96,19 @@ describe.each(Object.keys(KINDS))("bun build %s", (kind) => {
 
   test("HTTP, with its page", async () => {
     expect(await run("http")).toEqual(["a\nb\n", 200, expect.stringMatching(/<script[^>]*>[^<]{100}/)]);
+  });
+
+  describe("with the helper as a second entry point", () => {
+    const runWithHelper = bundle(kind, ["safespawn/sandbox/helper", "--entry-naming", "[name].[ext]"]);
+
+    testSandboxed("the sandbox", async () => expect(await runWithHelper("sandbox")).toEqual(["b\na\n", 1]));
+
+    testWith("Landlock", landlockVersion() > 0)("the tool is under Landlock, and otherwise not", async () => {
+      const outside = scratch({ note: "outside" });
+      const PATH = `${scratch({ sort: `#!/bin/sh\necho ran; cat ${outside}/note` })}:${process.env.PATH}`;
+      expect(await run("tool", { PATH })).toBe("ran\noutside");
+      expect(await runWithHelper("tool", { PATH })).toMatch(/^ran\n.*Permission denied/);
+    });
   });
 
   test("without that step, the sandbox's error names it", async () => {

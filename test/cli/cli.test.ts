@@ -30,6 +30,14 @@ for (const [it, flag] of [
     const child = Bun.spawn(["sh", "-c", script], { cwd: root, env: cliEnvironment(), stderr: "pipe" });
     expect(await finished(child)).toEqual({ exitCode: 0, stdout: "in\ny\ne\n", stderr: "" });
   });
+
+  it(`run ${flag} leaves the input that nothing read`, async () => {
+    const loop = `while read i && [ "$i" != end ]; do safespawn run ${flag} "echo $i; [ $i = 1 ] || read skipped"; done`;
+    const cwd = scratch({ small: "1\n2\n3\n4\n5\nend\n" });
+    const script = `cat small | ${loop}; ${loop} <small; cp small large; truncate -s 100M large; ${loop} <large`;
+    const child = Bun.spawn(["sh", "-c", script], { cwd, env: cliEnvironment(), stderr: "pipe" });
+    expect(await finished(child)).toEqual({ exitCode: 0, stdout: "1\n2\n4\n".repeat(3), stderr: "" });
+  });
 }
 
 testSandboxed("--sandbox confines what exec allows", async () => {

@@ -123,3 +123,15 @@ it("a submodule of the user's clone can be set up, and what would half succeed i
   expect((await rejection(inSandbox(base, "git submodule deinit sub"))).reason).toContain('submodule "sub"');
   expect(snapshot(base)).toEqual(before);
 });
+
+it("with scratch space full, a command that needs it fails, and works once there is room", async () => {
+  const base = repositories();
+  const policy = definePolicy({ capabilities: EXEC, roots: [base] });
+  await using box = await createSandbox({ policy, limits: { scratchBytes: 1 << 20 } });
+  const line =
+    "head -c 2000000 /dev/zero >/tmp/big; git switch -q x || { : >/tmp/big; git switch -q x; }; git status -sb";
+  expect(await box.run(line, { cwd: `${base}/work` })).toMatchObject({
+    stdout: "## x...origin/x\n",
+    stderr: expect.stringContaining("git needs room"),
+  });
+});

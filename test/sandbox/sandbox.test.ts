@@ -1,9 +1,11 @@
 import { afterAll, describe, expect, test } from "bun:test";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 
+import { safeSpawn } from "../../src/core/index.js";
 import { definePolicy } from "../../src/policy/index.js";
 import { createSandbox, SandboxError } from "../../src/sandbox/index.js";
+import { landlockVersion } from "../../src/sandbox/landlock/confine.js";
 import { commandTool } from "../../src/tool.js";
 import { spawnContract } from "../core/contract.js";
 import { lineContract } from "../line/contract.js";
@@ -180,14 +182,14 @@ for (const signal of ["KILL", "STOP"]) {
   it(`if the helper gets ${signal}, pending calls fail and a session goes on in a new one`, async () => {
     const { box, root, sh } = await setUp([]);
     const session = box.createSession({ cwd: root });
-    await session.run("cd sub; x=kept");
+    await session.run("cd sub; x=kept; echo scratch >/tmp/note");
     const sleep = uniqueSleep();
     const bystander = rejection(sh(sleep.command, { timeoutMs: Infinity }));
     expect(await rejection(sh(`kill -${signal} $PPID; sleep 600`, { timeoutMs: 100 }))).toBeInstanceOf(
       SandboxError,
     );
     expect((await bystander).message).toContain("helper");
-    expect((await session.run("echo $x; ls *.py")).stdout).toBe("kept\nc.py\n");
+    expect((await session.run("echo $x; ls *.py; cat /tmp/note")).stdout).toBe("kept\nc.py\nscratch\n");
     await until(() => !sleep.isRunning());
   });
 }
@@ -241,6 +243,57 @@ it("a steady stream of calls that are slow to stop is not taken for a stuck help
   }
   expect(new Set(await Promise.all(endings))).toEqual(new Set(["timeout"]));
 });
+
+it("a busy helper is not taken for a dead one", async () => {
+  const { box, root } = await setUp([]);
+  const results = await Promise.all(
+    Array.from({ length: 1500 }, (_, n) => box.run(`echo ${n} | tr -d x`, { cwd: root, timeoutMs: 50_000 })),
+  );
+  expect(results.filter(({ stdout }, n) => stdout !== `${n}\n`)).toEqual([]);
+});
+
+it("a root works under the name by which it was given", async () => {
+  const { root } = tree();
+  const name = `${scratch({ "deep/link": `-> ${root}` })}/deep/link`;
+  await using box = await createSandbox({
+    policy: definePolicy({ capabilities: ["read", "exec"], roots: [name] }),
+  });
+  const line = `cat ${name}/b.txt; cd ${name}/sub; sh -c 'cat ${name}/b.txt'`;
+  expect((await box.run(line, { cwd: name })).stdout).toBe("c 3\nc 3\n");
+  expect((await box.spawn({ cmd: "cat", args: [`${name}/b.txt`], cwd: name })).stdout).toBe("c 3\n");
+});
+
+it("a read-only .git is no obstacle, and a start that fails is a SandboxError", async () => {
+  const { root, policy } = tree({ ".git/HEAD": "" });
+  chmodSync(`${root}/.git`, 0o555);
+  await using box = await createSandbox({ policy: policy({ capabilities: ["read", "write"] }) });
+  expect((await box.run("ls .git", { cwd: root })).stdout).toBe("HEAD\n");
+  chmodSync(`${root}/.git`, 0o755);
+  for (const options of [{ policy: policy({ roots: [`${root}/none`] }) }, { readOnly: [`${root}/loop`] }]) {
+    expect(await rejection(createSandbox(options))).toBeInstanceOf(SandboxError);
+  }
+});
+
+it("a root that the user replaces is followed", async () => {
+  const { base, root } = tree();
+  const { sh } = await setUp(["write"], { root });
+  await sh("true");
+  renameSync(root, `${base}/old`);
+  mkdirSync(root);
+  await sh("touch new");
+  expect([root, `${base}/old`].map((folder) => existsSync(`${folder}/new`))).toEqual([true, false]);
+});
+
+(landlockVersion() >= 6 ? it : testWith("Linux 6.12", false))(
+  "the host's abstract sockets are closed, even where its network is shared",
+  async () => {
+    const name = `safespawn-test-${process.pid}`;
+    using _ = Bun.serve({ unix: `\0${name}`, fetch: () => new Response("served") });
+    const call = `curl -s --noproxy '*' --abstract-unix-socket ${name} http://localhost/`;
+    expect((await safeSpawn("sh", ["-c", call])).stdout).toBe("served");
+    expect(await (await setUp(["network-out"])).sh(call)).toMatchObject({ stdout: "", exitCode: 7 });
+  },
+);
 
 test("bad options are refused before anything starts", async () => {
   expect((await rejection(createSandbox({ policy: { capabilities: [] } }))).message).toContain('"policy"');

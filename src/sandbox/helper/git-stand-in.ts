@@ -24,15 +24,21 @@ export class StandIn implements Disposable {
   readonly folder = mkdtempSync(`${process.env["TMPDIR"]}/git-`);
   /** In Latin-1, which keeps every byte as it is. */
   readonly configBefore: string;
+  readonly #repository: Repository;
   readonly #real: string;
   readonly #own = `${this.folder}/safespawn`;
   /** What the copy has beyond the real config. */
   #addition = "";
 
-  constructor(repository: Repository, runsHooks: boolean) {
-    const real = (this.#real = repository.commonDir);
-    this.configBefore = readFileSync(`${real}/config`, "latin1");
-    if (runsHooks) this.#wrapHooks(repository);
+  constructor(repository: Repository) {
+    [this.#repository, this.#real] = [repository, repository.commonDir];
+    this.configBefore = readFileSync(`${this.#real}/config`, "latin1");
+  }
+
+  /** Throws if scratch space is full. */
+  fill(runsHooks: boolean): void {
+    const real = this.#real;
+    if (runsHooks) this.#wrapHooks(this.#repository);
     writeFileSync(`${this.folder}/config`, this.configBefore + this.#addition, "latin1");
     for (const name of readdirSync(real)) {
       if (name !== "config" && name !== "safespawn") symlinkSync(`${real}/${name}`, `${this.folder}/${name}`);

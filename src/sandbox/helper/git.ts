@@ -51,7 +51,13 @@ export async function launchGit(
   if (subcommand === "submodule" && WRITES_SUBMODULE_CONFIG.test(args)) refusePinnedSubmodules(repository);
   if (subcommand === "worktree") mkdirSync(`${gitDir}/worktrees`, { recursive: true });
 
-  using standIn = new StandIn(repository, subcommand !== "config");
+  using standIn = new StandIn(repository);
+  try {
+    standIn.fill(subcommand !== "config");
+  } catch (error) {
+    await complain(channels[2], `safespawn: git needs room in scratch space: ${(error as Error).message}\n`);
+    return { exitCode: 1, bySignal: false };
+  }
   const env = { ...command.env, GIT_COMMON_DIR: standIn.folder };
   const exit = await launch(job, { ...command, env }, channels);
   if (subcommand === "worktree") standIn.redirectWorktrees();

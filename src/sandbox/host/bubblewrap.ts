@@ -89,7 +89,7 @@ export class Bubblewrap implements Enforcer {
         }
         return result;
       },
-      isStale: () => false,
+      isStale: confined.isStale,
       end: confined.end,
     };
   }
