@@ -1,7 +1,19 @@
 // `bun run bench` measures the core. `bun run bench line sandbox` measures those layers, and `all` every one.
 import { cpus } from "node:os";
 
-const SUITES = ["core", "policy", "line", "sandbox", "network", "tool", "cli", "http", "scale", "soak"];
+const SUITES = [
+  "core",
+  "policy",
+  "line",
+  "git",
+  "sandbox",
+  "network",
+  "tool",
+  "cli",
+  "http",
+  "scale",
+  "soak",
+];
 
 const asked = process.argv.slice(2);
 const suites = asked.includes("all") ? SUITES : asked.length > 0 ? asked : ["core"];
