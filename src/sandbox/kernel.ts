@@ -4,6 +4,7 @@ import { syscall } from "../core/libc.js";
 /** The numbers on x64 and on arm64, which are the only two that Bun runs on. */
 const NUMBERS = {
   openat: [257, 56],
+  ioctl: [16, 29],
   lseek: [8, 62],
   sendfile: [40, 71],
   sendmsg: [46, 211],

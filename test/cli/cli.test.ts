@@ -37,6 +37,8 @@ for (const [it, flag] of [
     const script = `cat small | ${loop}; ${loop} <small; cp small large; truncate -s 100M large; ${loop} <large`;
     const child = Bun.spawn(["sh", "-c", script], { cwd, env: cliEnvironment(), stderr: "pipe" });
     expect(await finished(child)).toEqual({ exitCode: 0, stdout: "1\n2\n4\n".repeat(3), stderr: "" });
+    const counted = await cli(["run", ...(flag ? [flag] : []), "wc -c"], { stdin: Bun.file(`${cwd}/large`) });
+    expect(counted.stdout.trim()).toBe(`${100 << 20}`);
   });
 }
 
@@ -81,7 +83,7 @@ test("a refusal points at the word, and names an option that does allow it", asy
       "To allow it: --cap read,write\n",
     ].join("\n"),
   });
-  for (const line of ["cat leak", "sh -c true", "env"]) {
+  for (const line of ["cat leak", "sh -c true", "ps e"]) {
     const advice = /To allow it: (.*)/.exec((await cli(["check", line])).stderr)[1];
     for (const options of advice.split("  or  ")) {
       expect((await cli(["check", ...options.split(" "), line])).stdout).toBe("allowed\n");

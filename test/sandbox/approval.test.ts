@@ -2,17 +2,14 @@
 import { afterEach, describe, expect } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 
-import { sessionOn } from "../../src/line/session.js";
 import { definePolicy } from "../../src/policy/index.js";
-import { backstopFor } from "../../src/sandbox/default.js";
 import { createSandbox } from "../../src/sandbox/index.js";
-import { landlockVersion } from "../../src/sandbox/landlock/confine.js";
 import { commandTool } from "../../src/tool.js";
 import { approvalContract } from "../line/approval-contract.js";
 import { MARKER, tree } from "../policy/tree.js";
-import { rejection, snapshot, testSandboxed as it, testWith } from "../support.js";
+import { rejection, snapshot, testSandboxed as it } from "../support.js";
+import { backstopSessions, testLandlocked } from "./backstop.js";
 
-const withLandlock = testWith("Landlock", landlockVersion() >= 2);
 const opened = [];
 afterEach(() => Promise.all(opened.splice(0).map((each) => each.close())));
 
@@ -24,15 +21,9 @@ async function inSandbox(config, options) {
 
 describe("in a sandbox", () => approvalContract(inSandbox, it));
 
-describe("under the default Landlock", () =>
-  approvalContract((config, options) => {
-    const policy = definePolicy(config);
-    const backstop = backstopFor(policy);
-    opened.push(backstop);
-    return sessionOn((...line) => backstop.runLine(...line), { ...options, policy });
-  }, withLandlock));
+describe("under the default Landlock", () => approvalContract(backstopSessions(), testLandlocked));
 
-withLandlock("in the default tool, an approved line runs as on the check alone", async () => {
+testLandlocked("in the default tool, an approved line runs as on the check alone", async () => {
   for (const command of [
     "cat leak | tr A-Z a-z >../outside/lower; read x <../outside/lower; echo $x ../outside/*",
     "sh -c 'cat leak; echo e >&2; touch ../outside/made; exit 3'",

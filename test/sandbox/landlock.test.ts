@@ -4,9 +4,9 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 
 import { definePolicy } from "../../src/policy/index.js";
 import { createSandbox } from "../../src/sandbox/index.js";
-import { landlockVersion } from "../../src/sandbox/landlock/confine.js";
 import { commandTool } from "../../src/tool.js";
 import { cliEnvironment, startCli } from "../installed.js";
+import { sessionContract } from "../line/session-contract.js";
 import { MARKER, tree } from "../policy/tree.js";
 import {
   finished,
@@ -20,8 +20,8 @@ import {
   until,
   withEnv,
 } from "../support.js";
+import { backstopSessions, testLandlocked as it } from "./backstop.js";
 
-const it = testWith("Landlock", landlockVersion() >= 2);
 const WRITE = { capabilities: ["read", "write"] };
 
 /** A `rev` that does not do what its manual says, and a `tac` that names its parent. */
@@ -121,16 +121,21 @@ it("the tool's host stays free, and its helper follows the host's variables and 
   expect(readFileSync(`${base}/outside/secret`, "utf8")).toContain(MARKER);
 });
 
-it("an idle helper exits, and the session goes on in the next", async () => {
+it("an idle helper exits unless it has jobs, and the session goes on in the next", async () => {
   const { base, root } = tree();
   await withStandIn(base, async () => {
+    await using busy = commandTool({ cwd: root });
+    await busy.execute({ command: "sleep 600 &" });
     await using tool = commandTool({ cwd: root });
     const helper = Number(await tool.execute({ command: "cd sub; x=kept; tac" }));
     expect([helper === process.pid, isRunning(helper)]).toEqual([false, true]);
     await until(() => !existsSync(`/proc/${helper}`));
     expect(await tool.execute({ command: "echo $x *.py" })).toBe("kept c.py\n");
+    expect(await busy.execute({ command: "jobs" })).toContain("Running");
   });
 });
+
+describe("the session contract, in the default tool's helper", () => sessionContract(backstopSessions(), it));
 
 it("a tool that is never closed lets its host exit, and neither front leaves a temporary folder", async () => {
   const env = cliEnvironment({ TMPDIR: scratch() });

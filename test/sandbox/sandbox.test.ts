@@ -9,6 +9,7 @@ import { landlockVersion } from "../../src/sandbox/landlock/confine.js";
 import { commandTool } from "../../src/tool.js";
 import { spawnContract } from "../core/contract.js";
 import { lineContract } from "../line/contract.js";
+import { sessionContract } from "../line/session-contract.js";
 import { MARKER, tree } from "../policy/tree.js";
 import {
   finished,
@@ -64,6 +65,9 @@ describe("the line contract", () =>
     const box = await boxFor(config);
     return (line, options) => box.run(line, options);
   }, it));
+
+describe("the session contract", () =>
+  sessionContract(async (config, options) => (await boxFor(config)).createSession(options), it));
 
 it("roots are writable only with write, and nothing else of the host is there", async () => {
   const made = tree();

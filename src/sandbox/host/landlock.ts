@@ -30,6 +30,8 @@ export class Landlock implements Enforcer {
   readonly #options: LandlockOptions;
   /** A sandbox's outlives each helper. */
   readonly #scratch: string | undefined;
+  /** A sandbox keeps the variables that it began with. */
+  readonly #env: Record<string, string> | undefined;
   #isUsed = false;
 
   constructor(policy: Policy, options: LandlockOptions) {
@@ -51,6 +53,7 @@ export class Landlock implements Enforcer {
       },
       variables: scratch ? { TMPDIR: scratch } : {},
     });
+    this.#env = this.policy.environment();
   }
 
   confine({ argv, env }: BunCommand, stdio: readonly (number | "pipe")[]): Confined {
@@ -73,7 +76,7 @@ export class Landlock implements Enforcer {
       setup: {
         config: policy.config,
         surroundings: { ...policy.surroundings, temporaryFolder },
-        env: policy.environment(),
+        env: this.#env ?? policy.environment(),
         reach: isBackstop ? "unconfined" : "landlock",
         ruleset: rulesetFor(this.plan, settings, temporaryFolder ?? this.#scratch),
       },

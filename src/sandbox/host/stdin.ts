@@ -3,11 +3,11 @@ import { fstatSync } from "node:fs";
 
 import { stdin as hostStdin } from "bun";
 
-import { close, enlargePipe, openPipe, seekBy } from "../../core/libc.js";
+import { close, enlargePipe, LARGE_PIPE_BYTES, openPipe, seekBy } from "../../core/libc.js";
 import { feed, streamOf, writerFor } from "../../core/streams.js";
+import { after } from "../../core/timers.js";
 import type { Stdin } from "../../core/types.js";
-import { demand } from "../kernel.js";
-import { memoryFile } from "../protocol/descriptors.js";
+import { attempt } from "../kernel.js";
 
 export interface Input {
   descriptor: number;
@@ -15,10 +15,9 @@ export interface Input {
   finish(): void;
 }
 
-/** A larger file is streamed, and so is read ahead. */
-const MAX_COPIED_BYTES = 64 << 20;
-const SEEK_SET = 0;
-const SEEK_CUR = 1;
+const FIONREAD = 0x541b;
+const EAGAIN = 11;
+const REFILL_MS = 2;
 
 export function inputFrom(source: Stdin, onError: (error: unknown) => void): Input {
   const shared = source === hostStdin && shareHostStdin();
@@ -41,17 +40,28 @@ export function inputFrom(source: Stdin, onError: (error: unknown) => void): Inp
 function shareHostStdin(): Input | undefined {
   const stats = fstatSync(0);
   if (stats.isFIFO() || stats.isSocket()) return { descriptor: 0, finish() {} };
-  if (!stats.isFile() || stats.size > MAX_COPIED_BYTES) return undefined;
+  return stats.isFile() ? pipeHostFile() : undefined;
+}
 
-  // Given the file itself, a command could open /dev/stdin again to write to it.
-  const copy = memoryFile();
-  demand("sendfile", copy, 0, BigInt64Array.of(BigInt(demand("lseek", 0, 0, SEEK_CUR))), MAX_COPIED_BYTES);
-  demand("lseek", copy, 0, SEEK_SET);
+/** Given the file itself, a command could open /dev/stdin again to write to it. What stays in the pipe is given back. */
+function pipeHostFile(): Input {
+  const pipe = openPipe("write");
+  enlargePipe(pipe.write);
+  let timer: NodeJS.Timeout | undefined;
+  const fill = (): void => {
+    const count = attempt("sendfile", pipe.write, 0, 0, LARGE_PIPE_BYTES);
+    timer = count > 0 || count === -EAGAIN ? after(count > 0 ? 0 : REFILL_MS, fill) : void close(pipe.write);
+  };
+  fill();
   return {
-    descriptor: copy,
+    descriptor: pipe.read,
     finish() {
-      seekBy(0, demand("lseek", copy, 0, SEEK_CUR));
-      close(copy);
+      if (timer) close(pipe.write);
+      timer?.close();
+      const unread = new Int32Array(1);
+      attempt("ioctl", pipe.read, FIONREAD, unread);
+      seekBy(0, -unread[0]!);
+      close(pipe.read);
     },
   };
 }

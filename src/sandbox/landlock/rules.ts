@@ -7,6 +7,7 @@ import {
   expandHome,
   homeFolder,
   locate,
+  NAMES_A_FILE,
   parentOf,
   type Policy,
   realPath,
@@ -27,8 +28,7 @@ const HARMLESS_DEVICES = ["/dev/null", "/dev/zero", "/dev/full"];
 /** Searches obey these in every folder above the one that they search. */
 const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore", ".fdignore", ".git/info/exclude"];
 
-const NAMES_A_FILE =
-  /^(include(if\..*)?\.path|core\.(excludes|attributes)file|commit\.template|mailmap\.file|blame\.ignorerevsfile|diff\.orderfile)$/s;
+const INCLUDES = /^include(if\..*)?\.path$/s;
 
 /** Landlock cannot hide a file or a network, so it can enforce only a policy whose check sees all that runs. */
 export function whyNotLandlock(policy: Policy): string | undefined {
@@ -71,7 +71,9 @@ export function settingsFilesFor(policy: Policy): string[] {
       ? [env["GIT_CONFIG_GLOBAL"]]
       : [`${home}/.gitconfig`, `${config}/git/config`]),
   ];
-  const named = (settingsIn(gitConfigs) ?? []).filter(({ name }) => NAMES_A_FILE.test(name));
+  const named = (settingsIn(gitConfigs) ?? []).filter(
+    ({ name }) => NAMES_A_FILE.test(name) || INCLUDES.test(name),
+  );
   const above = new Set(policy.config.roots.flatMap(foldersAbove));
   return [
     ...gitConfigs,
