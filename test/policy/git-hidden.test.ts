@@ -2,9 +2,12 @@
 import { expect } from "bun:test";
 import { appendFileSync } from "node:fs";
 
+import * as fc from "fast-check";
+
 import { commandTool } from "../../src/tool.js";
 import { rejection } from "../support.js";
 import { linesOf, repository, testGit, WRITE } from "./git.js";
+import { outcome } from "./tree.js";
 
 const SECRET = "hunter2";
 const TRACKED = { ".env": "KEY=\n", "sub/.npmrc": "KEY=\n", "sub/é [1]/.env.local": "KEY=\n" };
@@ -33,7 +36,8 @@ async function expectKept({ said }, lines, config) {
 const SEARCHES = `
   git diff ;; git diff HEAD ;; git diff . ;; git diff HEAD -- . ;; git diff -- '*' ;; git -C sub diff ;; git diff -R --binary
   git diff --stat -p ;; git diff --word-diff ;; git diff -G KEY ;; git -C sub diff --relative ;; git diff ':!b.txt' ;; git diff @ --
-  git diff ':(icase,glob)**' ;; git diff --merge-base main ;; git grep KEY ;; git grep -e KEY -- . ;; git -C sub grep KEY :/
+  git diff HEAD: ':*' ;; git diff -- :sub :a.txt
+  git diff 'HEAD^{/f..st}' ;; git diff 'main@{0.days..ago}' ;; git diff ':(icase,glob)**' ;; git diff --merge-base main ;; git grep KEY ;; git grep -e KEY -- . ;; git -C sub grep KEY :/
   git grep --untracked KEY ;; git grep --untracked --no-exclude-standard KEY ;; git grep --no-index KEY ;; git -C sub grep --no-index KEY`;
 
 testGit("a diff or a search of the work tree skips hidden files", async () => {
@@ -196,4 +200,23 @@ testGit("the same holds in the default tool, where the kernel bounds git too", a
   } finally {
     await tool.close();
   }
+});
+
+const WORDS = linesOf(String.raw`
+  HEAD ;; HEAD: ;; HEAD:sub ;; HEAD:a.txt ;; main..HEAD ;; HEAD^{/f..st} ;; -- ;; -- ;; . ;; .. ;; sub ;; sub/ ;; sub/.. ;; a.txt ;; * ;; :* ;; :sub ;; :
+  :/ ;; :/sub ;; :a.txt ;; x:* ;; :!a.txt ;; :(top) ;; :(glob)** ;; :(icase)SUB ;; :(literal)sub ;; :(attr:!x) ;; \.env ;; .e?v ;; ../sub ;; ../root
+  BASE/root ;; /dev/null ;; away/../root ;; --cached ;; -R ;; -p ;; --stat ;; -C ;; --relative ;; --no-index ;; --untracked ;; -e ;; KEY ;; (`);
+
+testGit("no mix of revisions, paths and options shows one", async () => {
+  const { run } = repository(`${EDIT}; git add sub`, TRACKED);
+  const commands = fc.constantFrom("diff", "diff", "-C sub diff", "grep KEY", "-C sub grep KEY", "show");
+  const lines = fc.tuple(commands, fc.array(fc.constantFrom(...WORDS), { maxLength: 3, size: "max" }));
+  let answered = 0;
+  for (const [command, words] of await fc.sample(lines, { seed: 1, numRuns: 300 })) {
+    const line = ["git", command, ...words].join(" ");
+    const { stdout, stderr } = await outcome(run(line));
+    expect(`${line}: ${stdout}${stderr}`).not.toContain(SECRET);
+    if (stdout.includes("KEY=plain")) answered++;
+  }
+  expect(answered).toBeGreaterThan(50);
 });

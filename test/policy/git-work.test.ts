@@ -145,3 +145,11 @@ testGit("the user's own folder of hooks is skipped", async () => {
   await line("git commit --allow-empty -m x", EXEC);
   expect(wasStarted()).toBe(true);
 });
+
+testGit("under exec, git can be pointed at another repository or index", async () => {
+  const { line } = repository("git rm -q b.txt; git commit -qm second; mv .git data");
+  const config = { capabilities: ["read", "exec"] };
+  expect((await line("git --git-dir=data diff --name-only HEAD~ HEAD", config)).stdout).toBe("b.txt\n");
+  const second = repository("cp .git/index other; git rm -q b.txt");
+  expect((await second.line("GIT_INDEX_FILE=other git diff --name-only", config)).stdout).toBe("b.txt\n");
+});

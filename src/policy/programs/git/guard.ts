@@ -1,4 +1,5 @@
 // git obeys the repository that it runs in, and the repository may not be the user's own.
+import type { Env } from "../../../core/types.js";
 import type { Review } from "../../entry.js";
 import { isInside, listFolder, parentOf, statOf } from "../../paths/resolve.js";
 import { givenSettings, globalValues, pinValues } from "./arguments.js";
@@ -24,47 +25,53 @@ export function guardGit(review: Review, traits: Traits): void {
   if (!bounds.grants("write")) review.start.env["GIT_OPTIONAL_LOCKS"] = "0";
   // It is judged again once its folder is known.
   if (cwd === undefined) return;
-  const env = bounds.environment();
-  const isCovered = review.command.entries.at(-1)!.isCoveredByExec === true;
+  const env = { ...bounds.environment(), ...review.changes };
   const isRedirected =
-    "GIT_DIR" in env ||
-    "GIT_DIR" in review.changes ||
-    ["--git-dir", "--work-tree"].some((spelling) => globalValues(review, spelling).length > 0);
-  const isTrusted = bounds.grants("exec") || (review.isVouched && isCovered);
-  const [repository, rival] = repositoriesAbove(cwd);
-  const mayLieAnywhere = isTrusted && isCovered;
-  if (repository && !mayLieAnywhere && !enter(review, repository, isRedirected || rival !== undefined)) {
-    return;
-  }
+    "GIT_DIR" in env || ["--git-dir", "--work-tree"].some((name) => globalValues(review, name).length > 0);
+  const visit = arrive(review, traits, cwd, env, isRedirected);
+  if (!visit) return;
 
-  const writes = traits.hooks !== undefined;
-  const own =
-    (repository && (mayLieAnywhere ? settingsOf(repository) : audit(review, repository, writes))) ?? [];
+  pinValues(visit);
+  if (traits.diffs) keepDiffOutOfSubmodules(visit);
+  if (traits.refreshesIndex && !bounds.grants("write") && !isRedirected && !("GIT_INDEX_FILE" in env)) {
+    keepIndexAsItIs(visit);
+  }
+  if (!visit.isTrusted && !traits.showsConfig) restrain(visit);
+  traits.inspect?.(visit);
+}
+
+/** Finds and audits the repository, and reads the settings. Undefined if git may not work there at all. */
+function arrive(
+  review: Review,
+  traits: Traits,
+  cwd: string,
+  env: Env,
+  isRedirected: boolean,
+): Visit | undefined {
+  const { bounds, command, isVouched } = review;
+  const isCovered = command.entries.at(-1)!.isCoveredByExec === true && (isVouched || bounds.grants("exec"));
+  const [repository, rival] = repositoriesAbove(cwd);
+  let own: Settings = [];
+  if (repository && isCovered) own = settingsOf(repository) ?? [];
+  else if (repository) {
+    if (!enter(review, repository, isRedirected || rival !== undefined)) return undefined;
+    own = audit(review, repository, traits.hooks !== undefined);
+    checkConfigIsFixed(review, repository, own);
+  }
   const users = userSettings(env);
   const exposed = [...new Set(users.map(({ file }) => file))].filter((file) =>
     bounds.letsCommandsPlant(file),
   );
-  const visit: Visit = {
+  return {
     review,
     traits,
     cwd,
-    isTrusted,
+    isTrusted: isCovered || bounds.grants("exec"),
     repository,
     untrusted: [...users.filter(({ file }) => exposed.includes(file)), ...own],
     users: users.filter(({ file }) => !exposed.includes(file)),
     settings: [...users, ...own, ...givenSettings(review)],
   };
-
-  pinValues(visit);
-  if (traits.diffs) keepDiffOutOfSubmodules(visit);
-  if (repository && traits.refreshesIndex && !bounds.grants("write") && !isRedirected) {
-    keepIndexAsItIs(review, repository);
-  }
-  if (!isTrusted) {
-    if (repository) checkConfigIsFixed(review, repository, own);
-    if (!traits.showsConfig) restrain(visit);
-  }
-  traits.inspect?.(visit);
 }
 
 function enter(review: Review, { top }: Repository, isInDoubt: boolean): boolean {
@@ -145,8 +152,9 @@ function keepDiffOutOfSubmodules({ review, repository, settings }: Visit): void 
  * `git diff` refreshes the index if it can lock it, and quietly goes on if it cannot. Under a name of nearly the
  * greatest length, the index can be opened but `index.lock` cannot.
  */
-function keepIndexAsItIs(review: Review, { gitDir }: Repository): void {
-  const path = pathFrom(gitDir, "index");
+function keepIndexAsItIs({ review, repository }: Visit): void {
+  if (!repository) return;
+  const path = pathFrom(repository.gitDir, "index");
   const padding = PATH_MAX - ".lock".length - Buffer.byteLength(path);
   if (path.startsWith("/")) review.start.env["GIT_INDEX_FILE"] = "/".repeat(Math.max(padding, 0)) + path;
 }

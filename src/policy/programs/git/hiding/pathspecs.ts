@@ -7,7 +7,7 @@ import { entryAt } from "../repository/files.js";
 import type { Visit } from "../visit.js";
 
 const MAGIC = /^:(?:\(([^)]*)\)|([/!^]*):?)(.*)$/s;
-const WILDCARD = /[*?[\\]/;
+export const WILDCARD = /[*?[\\]/;
 const MAX_NAMED = 5;
 
 export const topOf = ({ repository, cwd }: Visit): string => repository?.top ?? cwd;

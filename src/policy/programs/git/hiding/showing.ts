@@ -10,7 +10,7 @@ import { repositoriesAt, type Repository, settingsOf } from "../repository/locat
 import { mayBeOn } from "../repository/settings.js";
 import { stateOf, type TrackedFiles, withTracked } from "../tracked.js";
 import { pin, type Visit } from "../visit.js";
-import { checkNamed, isPlainFile, leaveOut, liesOutsideWorkTree, topOf } from "./pathspecs.js";
+import { checkNamed, isPlainFile, leaveOut, liesOutsideWorkTree, topOf, WILDCARD } from "./pathspecs.js";
 import { checkRevisions, withStaged } from "./uncommitted.js";
 import { LINKED, linkedFolders, withUntracked } from "./work-tree.js";
 
@@ -18,7 +18,8 @@ import { LINKED, linkedFolders, withUntracked } from "./work-tree.js";
 const SHOW_CONTENT = "p U S G I L c cc W binary check word-diff word-diff-regex color-words".split(" ");
 const REPLACE_PATCH =
   "s quiet raw stat numstat shortstat dirstat summary compact-summary name-only name-status".split(" ");
-const REVISION_RANGE = /^[\w@]([\w/@{}^~-]|\.(?!\.))*(?<!\/)\.\.\.?([\w@][\w./@{}^~-]*)?$/;
+/** Two commits, and so no work tree. Dots within braces, as in `HEAD^{/a..b}`, make no range. */
+const REVISION_RANGE = /^[\w@]([\w/@^~-]|\{\w*\}|\.(?!\.))*(?<!\/)\.\.\.?([\w@][\w./@{}^~-]*)?$/;
 
 /** Whether it prints a patch, where `byDefault` says what it does when no option decides. */
 function showsContent(review: Review, byDefault: boolean): boolean {
@@ -62,15 +63,19 @@ export function inspectDiff(visit: Visit): void {
   review.start.insert(review.command.argumentsAt, "--no-abbrev-commit");
 
   const approved = checkNamed(visit, words);
+  const separator = separatorAt(review);
+  // git takes any word for a path if it follows `--`, or has a wildcard or magic in it.
   const isObject = (word = ""): boolean =>
-    /^[^:*?[\\]+:|^:[^!^(/]/.test(word) && !entryAt(resolve(cwd, word));
+    /^([^:]+:|:[^!^(/])/.test(word) &&
+    !WILDCARD.test(word) &&
+    (separator < 0 || review.argv.lastIndexOf(word) < separator) &&
+    !entryAt(resolve(cwd, word));
   const comparesFiles =
     words.length === 2 && isObject(words[0]) && (isObject(words[1]) || isPlainFile(visit, words[1]!));
   if (comparesFiles) return checkRevisions(visit, words);
   if (!showsContent(review, true)) return;
   inspectShow(visit);
 
-  const separator = separatorAt(review);
   const first = separator >= 0 && separator < review.command.operandsAt ? undefined : words[0];
   if (first !== undefined && REVISION_RANGE.test(first) && !entryAt(resolve(cwd, first))) return;
   // Against the index alone, a file that matches its entry shows nothing, whatever that holds.
@@ -93,12 +98,12 @@ export function inspectDiff(visit: Visit): void {
 }
 
 /** `git diff --no-index` cannot skip a file, but shows no content of one that is marked as binary. */
-function inspectComparison({ review }: Visit): void {
+function inspectComparison({ review, repository }: Visit): void {
   const { start, bounds, command } = review;
   const folders = review.operands
     .flatMap((word) => review.path("tree", word) ?? [])
     .filter((path) => statOf(path)?.isDirectory());
-  if (review.operands.length === 2) start.insert(command.argumentsAt, "--no-index");
+  if (repository && review.operands.length === 2) start.insert(command.argumentsAt, "--no-index");
   if (folders.length === 0 || bounds.hidden.isEmpty || !showsContent(review, true)) return;
   start.before(() => {
     const names = folders.flatMap((folder) =>
