@@ -10,6 +10,7 @@ import {
   type Refusal,
   startCommand,
 } from "../policy/internal.js";
+import { keyOfHost } from "./network/caller.js";
 
 /** Where an approved command can go: within wider walls of the same kind, or outside all walls. */
 export type Reach = "bubblewrap" | "landlock" | "unconfined";
@@ -24,8 +25,13 @@ export interface Approval {
 /** A reason without the word that it quotes first, which differs with how a path was spelt. */
 export const predicateOf = ({ reason }: Refusal): string => reason.replace(/^"(?:[^"\\]|\\.)*"/, "");
 
-export const isApproved = ({ key, refusal }: Finding, approvals: readonly Approval[]): boolean =>
-  approvals.some((approval) => approval.key === key && approval.predicate === predicateOf(refusal));
+export function isApproved({ key, refusal }: Finding, approvals: readonly Approval[]): boolean {
+  // Behind the proxy, a question about a host goes by that host alone.
+  const keys = refusal.remedy?.host ? [key, keyOfHost(refusal.remedy.host)] : [key];
+  return approvals.some(
+    (approval) => keys.includes(approval.key) && approval.predicate === predicateOf(refusal),
+  );
+}
 
 /** Where a command can run once this refusal of it is lifted. */
 export function placeFor({ code, remedy = {} }: Refusal, reach: Reach): "inside" | "beyond" | "nowhere" {

@@ -152,6 +152,33 @@ it("a yes to something other than a host is honoured beside the proxy", async ()
   expect(readdirSync(root).sort()).toEqual(["line", "true"]);
 });
 
+it("a background job keeps the yes that its line got, and a later call names what it was refused", async () => {
+  const root = scratch();
+  const { box } = await online([web.url.host], root);
+  const approve = ({ remedy }) => remedy.host.startsWith("b.test");
+  await using session = box.createSession({ cwd: root, approve });
+  const fetches = `curl -sf ${at("b.test")} >got; sh -c 'curl -sf ${at("c.test")}'`;
+  await session.run(`curl -sf ${at("b.test")}; { until test -e go; do sleep 0.02; done; ${fetches}; } &`);
+  const { stdout, stderr } = await session.run("touch go; wait; cat got");
+  expect(stdout).toEndWith("b.test\n");
+  expect(stderr).toMatch(/in the background: .*c\.test/);
+});
+
+it("a yes to a host holds for a command that another yes takes beyond the walls", async () => {
+  const root = scratch();
+  using detour = serve({ fetch: () => Response.redirect(at("c.test")) });
+  for (const capabilities of [["read"], ["read", "network-out"]]) {
+    const { run } = await open(root, { capabilities, config: { hosts: [web.url.host, detour.url.host] } });
+    for (const answer of [true, "line"]) {
+      const file = `${capabilities.length}-${answer}`;
+      await run(`curl -sf -o ${file} ${at("b.test")}`, { approve: () => answer });
+      expect(await Bun.file(`${root}/${file}`).text()).toBe("b.test\n");
+    }
+    const { stderr } = await run(`curl -sfL -o other b.test:${detour.port}`, { approve: () => true });
+    expect(stderr).toMatch(/c\.test.* is not among the hosts/);
+  }
+});
+
 it("calls at the same time each hear of their own blocked hosts", async () => {
   const { sh } = await online([]);
   const names = ["b.test", "c.test", "d.test"];

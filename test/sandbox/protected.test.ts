@@ -218,6 +218,16 @@ it("a folder too deep to look into is moved up and guarded, and the user's own o
   expect(existsSync(odd)).toBe(true);
 });
 
+it("a root that the user replaces is followed, and guarded", async () => {
+  const root = repository();
+  const { sh } = await open(root);
+  await sh("true");
+  renameSync(root, `${scratch()}/old`);
+  renameSync(repository({ new: "" }), root);
+  const { stdout, stderr } = await sh("ls; echo '#' >>.git/config");
+  expect([stdout, stderr]).toEqual(["new\n", expect.stringContaining("Read-only file system")]);
+});
+
 it("a flood of changes hides nothing", async () => {
   const root = repository();
   const { stderr } = await (await open(root)).sh("seq 17000 | xargs touch; echo x >.mcp.json");

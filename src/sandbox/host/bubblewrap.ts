@@ -4,7 +4,6 @@ import type { BunCommand } from "../helper-command.js";
 import { type Gateway, openGateway } from "../network/index.js";
 import { type Plan, planFor, type PlanOptions } from "../plan.js";
 import type { Task } from "../protocol/messages.js";
-import type { Result } from "../protocol/outcome.js";
 import { Walls } from "../walls/index.js";
 import { withNotices } from "../walls/notices.js";
 import type { Confined, Enforcer, TaskOptions } from "./enforcer.js";
@@ -14,6 +13,8 @@ interface Parts {
   plan: Plan;
   gateway: Gateway | undefined;
   options: PlanOptions;
+  /** The notices of approved commands, which have no result of their own to carry them. */
+  untold: string[];
   /** The policy of `plan`, where that is not the one for which the walls were raised. */
   wider?: Policy | undefined;
 }
@@ -31,7 +32,13 @@ export class Bubblewrap implements Enforcer {
     try {
       const gateway = await openGateway(plan.network);
       const surroundings = { ...policy.surroundings, confinement: walls.bounds(), variables: walls.env };
-      return new Bubblewrap(new Policy(policy.config, surroundings), { walls, plan, gateway, options });
+      return new Bubblewrap(new Policy(policy.config, surroundings), {
+        walls,
+        plan,
+        gateway,
+        options,
+        untold: [],
+      });
     } catch (error) {
       await walls.close();
       throw error;
@@ -49,7 +56,7 @@ export class Bubblewrap implements Enforcer {
   }
 
   confine({ argv, env }: BunCommand, stdio: readonly (number | "pipe")[], hasJobs: () => boolean): Confined {
-    const { walls, plan, gateway, wider } = this.#parts;
+    const { walls, plan, gateway, wider, untold } = this.#parts;
     const confined = walls.confine(argv, {
       env,
       stdio,
@@ -73,20 +80,15 @@ export class Bubblewrap implements Enforcer {
         const subject = subjectOf(task, options);
         const stream =
           options.transcript || (task.kind === "spawn" && task.mergeStreams) ? "stdout" : "stderr";
-        let plain: Result;
-        const runThroughGateway = async (): Promise<Result> => {
-          if (!gateway) return (plain = await run(options));
-          const { result, notices } = await gateway.during(subject, options, run);
-          return withNotices((plain = result), stream, notices);
-        };
-        const result = await confined.guard(runThroughGateway, {
-          cwd: subject.cwd,
-          merged: stream === "stdout",
-        });
+        const outcome = await confined.guard(
+          async () => gateway?.during(subject, options, run) ?? { result: await run(options), notices: [] },
+          { cwd: subject.cwd, merged: stream === "stdout" },
+        );
+        untold.push(...outcome.notices);
+        if (wider || untold.length === 0) return outcome.result;
+        const result = withNotices(outcome.result, stream, untold.splice(0));
         // Whoever follows the output as it comes may never look at the result.
-        if (result !== plain!) {
-          await options.onOutput?.(Buffer.from(result[stream].slice(plain![stream].length)), stream);
-        }
+        await options.onOutput?.(Buffer.from(result[stream].slice(outcome.result[stream].length)), stream);
         return result;
       },
       isStale: confined.isStale,

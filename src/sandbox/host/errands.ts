@@ -98,8 +98,9 @@ function widened({ config, surroundings }: Policy, remedies: readonly Remedy[]):
     ...remedies.flatMap(({ root }) => (root === undefined ? [] : existing(root))),
   ];
   const hide = [...(config.hide ?? []), ...remedies.flatMap(({ hide }) => hide ?? [])];
+  const hosts = config.hosts && [...config.hosts, ...remedies.flatMap(({ host }) => host ?? [])];
   return new Policy(
-    { ...config, capabilities, roots: [...new Set(roots)], hide },
+    { ...config, capabilities, roots: [...new Set(roots)], hide, hosts },
     { file: surroundings.file },
   );
 }

@@ -7,6 +7,7 @@ const MAX_HOSTS = 20;
 
 /** A session remembers "always" by a key. No question from inside may choose that of a host. */
 const KEY = "host ";
+export const keyOfHost = (host: string): string => KEY + host;
 
 export type Approve = NonNullable<LineOptions["approve"]>;
 
@@ -65,7 +66,11 @@ export class Caller {
     const asked = reword(decision);
     const refusals = question.refusals.map((each) => ({ ...each, decision: reword(each.decision) }));
     const [given = "", ...others] = question.keys;
-    const key = asked.remedy?.host ? KEY + asked.remedy.host : given.startsWith(KEY) ? `not ${given}` : given;
+    const key = asked.remedy?.host
+      ? keyOfHost(asked.remedy.host)
+      : given.startsWith(KEY)
+        ? `not ${given}`
+        : given;
     const keys = [key, ...others];
     const answer = (await this.#asking?.approve?.(asked, { ...question, refusals, keys })) ?? false;
     if (isYes(answer)) this.#open(asked);
@@ -99,7 +104,7 @@ export class Caller {
     // If the call ends before the answer comes, its result still names the host.
     this.notify(decision.reason);
     try {
-      const keys = [KEY + decision.remedy!.host];
+      const keys = [keyOfHost(decision.remedy!.host!)];
       const answer = await approve?.(decision, { ...subject, env: {}, refusals: [{ decision, argv }], keys });
       if (isYes(answer)) {
         await onDecision?.({ allowed: true }, { argv, cwd, approved: true });

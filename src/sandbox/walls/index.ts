@@ -17,7 +17,7 @@ import { userGitFiles } from "./git.js";
 import { Ground, trustedPath } from "./ground.js";
 import { Layout, scratchOf } from "./layout.js";
 import { enforceLimits, limitVariables } from "./limits.js";
-import { explainUnmounted, withNotices } from "./notices.js";
+import { explainUnmounted, type Noticed } from "./notices.js";
 import { SHELF, SHELF_INSIDE } from "./places.js";
 import { Activity, Watch } from "./watch.js";
 
@@ -37,12 +37,12 @@ export interface Confined {
   child: Subprocess;
   /**
    * Every call goes through this, once the program inside has answered. It guards the workspace before and after, and
-   * adds what it has to report to stderr, or to stdout if the two are `merged`.
+   * adds its own notices. It looks for complaints in stderr, or in stdout if the two are `merged`.
    */
   guard<Result extends SpawnResult<Encoding>>(
-    call: () => Promise<Result>,
+    call: () => Promise<Noticed<Result>>,
     options?: { cwd?: string | undefined; merged?: boolean | undefined },
-  ): Promise<Result>;
+  ): Promise<Noticed<Result>>;
   /** Whether a root is no longer the folder that was mounted. */
   isStale(): boolean;
   /** Settles when every process inside is gone. */
@@ -124,9 +124,9 @@ export class Walls {
       guard: async (call, { cwd = ".", merged = false } = {}) => {
         if (!ending) watch?.admit(enclosure.pid);
         await settle(() => this.#activity.begin());
-        let result;
+        let result, notices;
         try {
-          result = await call();
+          ({ result, notices } = await call());
         } finally {
           // What is left is counted first: whatever has ended by now has had its changes queued.
           const lingers = this.#confined.values().some((mayWrite) => mayWrite());
@@ -135,7 +135,7 @@ export class Walls {
         }
         const stream = merged ? "stdout" : "stderr";
         const hints = merged && result.exitCode === 0 ? [] : explainUnmounted(result[stream], cwd, isLacking);
-        return withNotices(result, stream, [...(watch?.notices.splice(0) ?? []), ...hints]);
+        return { result, notices: [...notices, ...(watch?.notices.splice(0) ?? []), ...hints] };
       },
       isStale: () => layout.identity !== identity,
       end: () =>

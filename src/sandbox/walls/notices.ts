@@ -4,6 +4,11 @@ import { resolve } from "node:path";
 import type { Encoding, SpawnResult } from "../../core/types.js";
 import { realPath, statOf } from "../../policy/internal.js";
 
+export interface Noticed<Result> {
+  result: Result;
+  notices: string[];
+}
+
 const COMPLAINT_LENGTH = 4096;
 const MAX_PATHS = 40;
 const MAX_HINTS = 3;
@@ -32,7 +37,6 @@ export function withNotices<Result extends SpawnResult<Encoding>>(
   stream: "stdout" | "stderr",
   notices: readonly string[],
 ): Result {
-  if (notices.length === 0) return result;
   const output = result[stream];
   const isAtLineStart = output.length === 0 || output.at(-1) === "\n" || output.at(-1) === 10;
   const text = (isAtLineStart ? "" : "\n") + notices.map((notice) => `safespawn: ${notice}\n`).join("");
