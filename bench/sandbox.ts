@@ -1,12 +1,12 @@
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
 
-import { safeSpawn } from "../src/core/index.js";
 import { definePolicy } from "../src/policy/index.js";
 import { createSandbox } from "../src/sandbox/index.js";
 import {
   type Contenders,
   expectEqual,
   race,
+  raceFirstCalls,
   raceProcesses,
   rawSpawn,
   report,
@@ -30,9 +30,47 @@ const bwrap = [
   "--dev",
   "/dev",
 ];
-const unconfined = { safeSpawn: async () => (await safeSpawn("echo", ["hi"])).stdout };
 const confined = { "box.spawn": async () => (await box.spawn({ cmd: "echo", args: ["hi"] })).stdout };
-await race("echo hi", { ...unconfined, ...confined }, { rounds: 30, calls: 100 });
+await raceFirstCalls(
+  "echo hi",
+  {
+    "raw Bun.spawn": { setup: 'import { rawSpawn } from "./measure.ts"', call: 'rawSpawn(["echo", "hi"])' },
+    "box.spawn": {
+      setup: `import { definePolicy } from "../src/policy/index.ts";
+        import { createSandbox } from "../src/sandbox/index.ts";
+        process.chdir(${JSON.stringify(cwd)});
+        const box = await createSandbox({ policy: definePolicy(${JSON.stringify(policy.config)}) })`,
+      call: 'box.spawn({ cmd: "echo", args: ["hi"] }).then(({ stdout }) => stdout)',
+    },
+  },
+  { rounds: 9, calls: 250, expected: "hi\n" },
+);
+await race(
+  "echo hi, warm",
+  { "raw Bun.spawn": () => rawSpawn(["echo", "hi"]), ...confined },
+  { rounds: 30, calls: 100 },
+);
+
+const spawners = { unconfined: policy, sandboxed: box };
+const through = (call: (spawner: typeof box | typeof policy) => unknown): Contenders =>
+  Object.fromEntries(Object.entries(spawners).map(([name, spawner]) => [name, () => call(spawner)]));
+await race(
+  "200 MB to onOutput",
+  through(async (spawner) => {
+    let seen = 0;
+    const onOutput = (chunk: Uint8Array): void => void (seen += chunk.length);
+    await spawner.spawn({ cmd: "head", args: ["-c", "200000000", "/dev/zero"], onOutput });
+    return seen;
+  }),
+  { rounds: 7, expected: 200e6 },
+);
+for (const [kind, stdin] of Object.entries({ bytes: Buffer.alloc(50e6, "x"), text: "x".repeat(50e6) })) {
+  await race(
+    `50 MB of stdin, as ${kind}`,
+    through(async (spawner) => Number((await spawner.spawn({ cmd: "wc", args: ["-c"], stdin })).stdout)),
+    { rounds: 9, expected: 50e6 },
+  );
+}
 
 const peers: Contenders = { "one bubblewrap a call": () => rawSpawn([...bwrap, "echo", "hi"]) };
 if (Bun.which("socat") && Bun.which("rg")) {
