@@ -120,11 +120,11 @@ export function commandTool(options: ToolOptions = {}): CommandTool {
   return {
     name: "run_command",
     description: [
-      "Runs a command line in bash syntax and gives its output. The folder and variables last between calls.",
+      "Runs a command line in bash syntax and gives its output. The folder, variables, functions and jobs last between calls.",
       `It starts in ${cwd}. There is no terminal.`,
       SYNTAX_SUMMARY,
       "Every command is checked against this policy, which you cannot change. A refusal says why.",
-      describePolicy(policy, sandbox ? "bubblewrap" : undefined),
+      describePolicy(policy, Boolean(sandbox)),
     ].join("\n"),
     inputSchema: inputSchema(timeoutMs, maxTimeoutMs),
     run,

@@ -52,7 +52,7 @@ async function listing(policy: Policy, sandbox: ReturnType<typeof sandboxFrom>):
   if (sandbox) {
     await using box = await (await import("../sandbox/index.js")).createSandbox({ ...sandbox, policy });
     const name = { bubblewrap: "bubblewrap", landlock: "Landlock" }[box.enforcer];
-    return `${describePolicy(policy, box.enforcer)}\nEnforced by: the check and ${name}`;
+    return `${describePolicy(policy, true)}\nEnforced by: the check and ${name}`;
   }
   const { whyCheckAlone } = await import("../sandbox/default.js");
   const why = sandbox === false ? "--no-sandbox was given" : whyCheckAlone(policy);

@@ -6,7 +6,6 @@ import type { SpawnResult, StreamName } from "../core/types.js";
 import { runLine, SIGPIPE_STATUS } from "../line/internal.js";
 import type { RunOptions } from "../line/options.js";
 import * as lines from "../line/session.js";
-import type { Enforcer } from "../policy/describe.js";
 import { type Policy, PolicyError } from "../policy/internal.js";
 import { confineSelf } from "../sandbox/default.js";
 import type { Sandbox, SandboxOptions } from "../sandbox/index.js";
@@ -25,7 +24,6 @@ export interface Wiring {
 
 export interface Runner extends AsyncDisposable {
   session: lines.Session;
-  enforcer: Enforcer;
   /** Runs a line, reports on it, and gives its exit code. */
   run(line: string, signal?: AbortSignal): Promise<number>;
 }
@@ -33,7 +31,6 @@ export interface Runner extends AsyncDisposable {
 /** Where lines run, and the options that join them to this process's streams. */
 interface Place extends Pick<Sandbox, "run" | "createSession"> {
   options: RunOptions;
-  enforcer: Enforcer;
   close?(): Promise<void>;
 }
 
@@ -47,7 +44,6 @@ export async function openRunner(wiring: Wiring): Promise<Runner> {
   const session = place.createSession(place.options);
   return {
     session,
-    enforcer: place.enforcer,
     run: (line, signal) => report(session.run(line, { signal }), line, wiring),
     [Symbol.asyncDispose]: () => session.close().finally(place.close),
   };
@@ -84,7 +80,6 @@ function inThisProcess({ policy, timeoutMs, sandbox, json, sharesStdin }: Wiring
     run: (line, options = {}) => lines.runOnce(runner, line, options),
     createSession: (options = {}) => lines.sessionOn(runner, options),
     options: { policy: sandbox === false ? policy : confineSelf(policy), timeoutMs },
-    enforcer: undefined,
   };
 }
 
@@ -102,7 +97,6 @@ async function inSandbox({ policy, timeoutMs, sandbox, json, sharesStdin }: Wiri
       stdin: sharesStdin && !process.getBuiltinModule("node:tty").isatty(0) ? stdin : undefined,
       onOutput: json ? undefined : forward,
     },
-    enforcer: box.enforcer,
     close: () => box.close(),
   };
 }

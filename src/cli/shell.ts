@@ -112,7 +112,7 @@ export async function main(args: string[]): Promise<number> {
   };
   const answers = new Map([
     ["help", () => COMMANDS],
-    ["caps", () => describePolicy(policy, runner.enforcer)],
+    ["caps", () => describePolicy(policy, Boolean(values.sandbox))],
     ["elapsed", elapsed],
   ]);
 

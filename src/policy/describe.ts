@@ -16,13 +16,11 @@ const MEANINGS: Record<Capability, string> = {
 const UNBOUNDED =
   "Programs are not confined: they have the user's own access to files and the network. What follows is checked only for redirects and common programs.";
 const SANDBOXED =
-  "It runs in a sandbox. Outside the workspace, the system and toolchains are read-only and other files are absent. /tmp is private scratch space, and lasts between lines.";
-
-/** What stands behind the check. */
-export type Enforcer = "bubblewrap" | "landlock" | undefined;
+  "It runs in a sandbox. Outside the workspace, the system and toolchains are read-only and other files are out of reach. $TMPDIR (usually /tmp) is private scratch space, and lasts between lines.";
+const OWN_LOOPBACK = "localhost is the sandbox's own: serving and calling there need no capability.";
 
 /** What a policy allows, in lines that a person or a model can read. */
-export function describePolicy(policy: Policy, enforcer?: Enforcer): string {
+export function describePolicy(policy: Policy, isSandboxed = false): string {
   const { capabilities, roots, hosts, hide = [], commands, flags, operators } = policy.config;
   const line = (label: string, items: readonly string[] = []): string[] =>
     items.length > 0 ? [`${label}: ${items.join(", ")}`] : [];
@@ -38,15 +36,17 @@ export function describePolicy(policy: Policy, enforcer?: Enforcer): string {
     line(`Programs under ${capability}`, needing(capability, wholeCatalogue()).filter(isUsable));
 
   // Nothing holds an unknown program to the bounds, so they are not stated as facts.
-  const isUnbounded = policy.grants("exec") && !enforcer;
+  const isUnbounded = policy.grants("exec") && !isSandboxed;
+  const sharesNetwork = policy.grants("network-out") && !hosts;
   return [
     ...line("Granted", meanings(true)),
     ...(isUnbounded ? [UNBOUNDED] : []),
     ...line(isUnbounded ? "Refused where a command is known to need it" : "Not granted", meanings(false)),
-    ...line(enforcer === "bubblewrap" ? "Workspace" : "Paths must stay inside", roots),
+    ...line(isSandboxed ? "Workspace" : "Paths must stay inside", roots),
     ...line("Hidden", [...(policy.grants("env") ? [] : [".env files", "credentials"]), ...hide]),
     ...line("Hosts", policy.grants("network-out") ? hosts : []),
-    ...(enforcer === "bubblewrap" ? [SANDBOXED] : []),
+    ...(isSandboxed ? [SANDBOXED] : []),
+    ...(isSandboxed && policy.grants("exec") && !sharesNetwork ? [OWN_LOOPBACK] : []),
     // Under exec, the list would only hide that the rest run too.
     ...(policy.grants("exec") ? [] : capabilities.flatMap(programs)),
     ...line("Also allowed", commands?.allow?.filter(isUsable)),
