@@ -1,6 +1,7 @@
 import type { Job } from "../core/job.js";
 import type { Channel, Command, Exit } from "../core/launch.js";
 import type { Encoding, Env } from "../core/types.js";
+import type { Refusal } from "./decision.js";
 
 /** A command as it was asked for, before any guard. */
 export interface Asked {
@@ -19,6 +20,8 @@ export interface Passed {
   lifted: ReadonlySet<string>;
   /** The argv and each command that it starts through a wrapper. */
   commands: readonly (readonly string[])[];
+  /** Puts a finding that shows only beyond the walls to a person. It throws unless they approve. */
+  settle(finding: { refusal: Refusal; key: string | undefined }): unknown;
 }
 
 /** In a sandbox's helper, the way to what its walls would stop although the policy or a person allows it. */

@@ -7,7 +7,7 @@ import type { Encoding, Env } from "../core/types.js";
 import { PolicyError, refusal } from "./decision.js";
 import type { Probe } from "./entry.js";
 import { judge } from "./judge/judge.js";
-import type { Circumstances, Judgement } from "./judge/judgement.js";
+import type { Circumstances, Finding, Judgement } from "./judge/judgement.js";
 import type { Asked } from "./passage.js";
 import { UNDECODABLE } from "./paths/resolve.js";
 import type { Permissions } from "./permissions.js";
@@ -76,9 +76,17 @@ export async function startCommand<Result>(
           if (temporaryFolder && !SHOWS_TMPDIR.test(commands.at(-1)?.[0] ?? "")) {
             command.env = { ...env, TMPDIR: temporaryFolder };
           }
-          return passage
-            ? passage.launch(job, command, channels, { asked: request, lifted, commands })
-            : launch(job, command, channels);
+          if (!passage) return launch(job, command, channels);
+          const settleLate = (finding: Finding): unknown => {
+            findings.splice(0, Infinity, finding);
+            return settle(judgement, lifted);
+          };
+          return passage.launch(job, command, channels, {
+            asked: request,
+            lifted,
+            commands,
+            settle: settleLate,
+          });
         },
       });
     } finally {

@@ -22,6 +22,16 @@ export interface Approval {
   predicate: string;
 }
 
+/** The command has not started: seen from beyond the walls, it has one more finding. */
+export class Unapproved extends PolicyError {
+  readonly finding: Finding;
+
+  constructor(finding: Finding) {
+    super(finding.refusal);
+    this.finding = finding;
+  }
+}
+
 /** A reason without the word that it quotes first, which differs with how a path was spelt. */
 export const predicateOf = ({ reason }: Refusal): string => reason.replace(/^"(?:[^"\\]|\\.)*"/, "");
 
@@ -50,15 +60,20 @@ export function placeFor({ code, remedy = {} }: Refusal, reach: Reach): "inside"
   return capability === "network-in" || code === "path" ? "nowhere" : "inside";
 }
 
+export interface Streams {
+  signal: AbortSignal;
+  descriptors: readonly number[];
+}
+
 /** Judges a command afresh, with only these findings lifted, and runs it on `descriptors`. */
 export function runApproved(
   policy: Policy,
   asked: Asked,
   approvals: readonly Approval[],
-  { signal, descriptors }: { signal: AbortSignal; descriptors: readonly number[] },
+  { signal, descriptors }: Streams,
 ): Promise<SpawnResult> {
   const keyOf = (finding: Finding): string => {
-    if (!isApproved(finding, approvals)) throw new PolicyError(finding.refusal);
+    if (!isApproved(finding, approvals)) throw new Unapproved(finding);
     return finding.key!;
   };
   const job = new Job({ signal, timeoutMs: Infinity });

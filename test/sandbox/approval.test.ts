@@ -1,13 +1,13 @@
 // A person's yes is honoured behind each enforcer, and opens no more than was asked.
 import { afterEach, describe, expect } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 
 import { definePolicy } from "../../src/policy/index.js";
 import { createSandbox } from "../../src/sandbox/index.js";
 import { commandTool } from "../../src/tool.js";
 import { approvalContract } from "../line/approval-contract.js";
 import { MARKER, tree } from "../policy/tree.js";
-import { rejection, snapshot, testSandboxed as it } from "../support.js";
+import { git, rejection, snapshot, testSandboxed as it } from "../support.js";
 import { backstopSessions, testLandlocked } from "./backstop.js";
 
 const opened = [];
@@ -55,6 +55,19 @@ it("a yes widens the walls for that command alone", async () => {
   expect([readFileSync(`${root}/new`, "utf8"), existsSync(`${root}/other`)]).toEqual(["a\n", false]);
   await session.run("echo b >../outside/b; cp b.txt ../outside/c", { approve: () => true });
   expect(Object.keys(snapshot(`${base}/outside`))).toEqual([MARKER, "b", "c", "secret"]);
+});
+
+it("what shows only beyond the walls is asked about in turn", async () => {
+  const { base, root } = tree();
+  git(`${base}/outside`, "init -q");
+  const session = await inSandbox({ roots: [root] }, { cwd: root });
+  expect((await session.run("git -C ../outside status -s secret", { approve: () => true })).stdout).toBe(
+    "?? secret\n",
+  );
+  symlinkSync("../root-sibling/secret", `${base}/outside/onward`);
+  const answers = [true, false];
+  const error = await rejection(session.run("cat ../outside/onward", { approve: () => answers.shift() }));
+  expect([error.name, error.stdout, answers]).toEqual(["PolicyError", "", []]);
 });
 
 it("a hidden file can be approved", async () => {

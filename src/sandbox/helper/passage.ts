@@ -7,7 +7,7 @@ import type { Sink } from "../../core/streams.js";
 import type { Encoding } from "../../core/types.js";
 import type { KeyedQuestion } from "../../line/internal.js";
 import { judgePath, type Passage, type Passed, type Policy, type Refusal } from "../../policy/internal.js";
-import { placeFor, type Reach } from "../approved.js";
+import { placeFor, type Reach, Unapproved } from "../approved.js";
 import type { Errand } from "../protocol/messages.js";
 import { type Outcome, unpack } from "../protocol/outcome.js";
 import type { Host, Reply } from "./host.js";
@@ -80,7 +80,19 @@ export class PassageToHost implements Passage {
       });
   }
 
-  async #launchBeyond(job: Job<Encoding>, { asked }: Passed, channels: readonly Channel[]): Promise<Exit> {
+  async #launchBeyond(job: Job<Encoding>, passed: Passed, channels: readonly Channel[]): Promise<Exit> {
+    for (const settled = new Set<string>(); ;) {
+      try {
+        return await this.#startOnHost(job, passed, channels);
+      } catch (error) {
+        if (!(error instanceof Unapproved) || settled.has(error.reason)) throw error;
+        settled.add(error.reason);
+        await passed.settle(error.finding);
+      }
+    }
+  }
+
+  async #startOnHost(job: Job<Encoding>, { asked }: Passed, channels: readonly Channel[]): Promise<Exit> {
     job.throwIfStopped();
     const readers: PipeReader[] = [];
     const writeEnds = new Map<Sink, number>();

@@ -57,7 +57,12 @@ export class Approvals {
     const taken = new Map<string, Entry>();
     for (const entry of this.#entries) if (entry.covers(action)) taken.set(entry.key, entry);
     this.#entries = this.#entries.filter((entry) => entry.isReusable || taken.get(entry.key) !== entry);
-    return Array.from(taken.values(), ({ key, predicate }) => ({ key, predicate }));
+    return [...taken.values()];
+  }
+
+  /** For what `take` gave, if the action did not start. */
+  giveBack(taken: readonly Approval[]): void {
+    this.#entries = [...new Set([...this.#entries, ...(taken as Entry[])])];
   }
 }
 

@@ -14,7 +14,7 @@ import {
   Resolver,
   statOf,
 } from "../../policy/internal.js";
-import { type Approval, isApproved, runApproved } from "../approved.js";
+import { type Approval, isApproved, runApproved, type Streams, Unapproved } from "../approved.js";
 import { openExactly } from "../kernel.js";
 import { byPosition } from "../protocol/descriptors.js";
 import type { Errand, Task } from "../protocol/messages.js";
@@ -36,15 +36,25 @@ const OPEN_FLAGS = {
 export function errandRunner(enforcer: Enforcer, approvals: Approvals, runAlone: RunAlone): ErrandRunner {
   const { policy } = enforcer;
 
-  async function start(
-    asked: Asked,
-    options: { signal: AbortSignal; descriptors: number[] },
-  ): Promise<Result> {
-    const { argv, cwd, changes, stdin } = asked;
+  async function start(asked: Asked, options: Streams): Promise<Result> {
     const taken = approvals.take(asked);
     if (taken.length === 0) throw new Error("nobody approved this command");
+    return runBeyond(asked, taken, options).catch((error) => {
+      if (error instanceof Unapproved) approvals.giveBack(taken);
+      throw error;
+    });
+  }
+
+  async function runBeyond(asked: Asked, taken: Approval[], options: Streams): Promise<Result> {
+    const { argv, cwd, changes, stdin } = asked;
     if (!enforcer.widen) return runApproved(policy, asked, taken, options);
-    const { remedies } = lift((lifted) => judge(policy, argv, { cwd, changes, stdin, lifted }), taken);
+    const { remedies, findings } = lift(
+      (lifted) => judge(policy, argv, { cwd, changes, stdin, lifted }),
+      taken,
+    );
+    // A link may lead on from an approved place, to one that wider walls would still not show.
+    const further = findings.find(({ refusal }) => refusal.remedy?.root !== undefined);
+    if (further) throw new Unapproved(further);
     const wider = await enforcer.widen(widened(policy, remedies));
     return runAlone(
       wider,
@@ -79,7 +89,7 @@ function lift(judgeWith: (lifted: Set<string>) => Judgement, approvals: readonly
   for (;;) {
     const { findings } = judgeWith(lifted);
     const approved = findings.filter((finding) => isApproved(finding, approvals));
-    if (approved.length === 0) return { remedies, isAllowed: findings.length === 0 };
+    if (approved.length === 0) return { remedies, findings };
     for (const { key, refusal } of approved) {
       lifted.add(key!);
       remedies.push(refusal.remedy ?? {});
@@ -112,12 +122,14 @@ function open(
 ) {
   // One resolver, so that the path that is opened is the one that was judged.
   const resolver = new Resolver();
-  const { remedies, isAllowed } = lift(
+  const { remedies, findings } = lift(
     (lifted) => judgePath(policy, operator, file, { cwd, resolver, lifted }),
     approvals.take({ argv: [operator, file], cwd }),
   );
   const path = resolver.resolve(file, resolver.workingFolder(cwd) ?? "/", true);
-  if (!isAllowed || remedies.length === 0 || path === undefined) throw new Error("EACCES: permission denied");
+  if (findings.length > 0 || remedies.length === 0 || path === undefined) {
+    throw new Error("EACCES: permission denied");
+  }
   if (operator === "*") {
     return { value: { found: listFolder(path).map((entry) => [entry.name, entry.isDirectory()]) } };
   }

@@ -3,6 +3,7 @@ import { SpawnError } from "../../core/errors.js";
 import { FLAG, objectOf, oneOf, required, shape, STRING } from "../../core/shape.js";
 import type { Encoding, SpawnResult } from "../../core/types.js";
 import { PolicyError, REFUSAL, type Refusal } from "../../policy/internal.js";
+import { Unapproved } from "../approved.js";
 import { SandboxError } from "../errors.js";
 
 export type Result = SpawnResult<Encoding>;
@@ -11,7 +12,7 @@ type FailedStart = Pick<SpawnError, "cmd" | "code" | "reason" | "fault">;
 /** One of its first four fields is set. */
 export interface Outcome {
   result?: Omit<Result, "stdout" | "stderr"> | undefined;
-  refusal?: { decision: Refusal; truncated: boolean } | undefined;
+  refusal?: { decision: Refusal; truncated: boolean; key?: string | undefined } | undefined;
   failedStart?: FailedStart | undefined;
   /** The message of any other error. */
   error?: string | undefined;
@@ -33,6 +34,7 @@ export const OUTCOME = objectOf<Outcome>({
   }),
   refusal: objectOf<NonNullable<Outcome["refusal"]>>({
     decision: required(REFUSAL),
+    key: STRING,
     truncated: required(FLAG),
   }),
   failedStart: objectOf<FailedStart>({
@@ -52,7 +54,8 @@ export function packResult({ stdout, stderr, ...result }: Result): Packed {
 export function packError(error: unknown): Packed {
   if (error instanceof PolicyError) {
     const { decision, truncated, stdout, stderr } = error;
-    return pack({ refusal: { decision, truncated } }, stdout, stderr);
+    const key = error instanceof Unapproved ? error.finding.key : undefined;
+    return pack({ refusal: { decision, truncated, key } }, stdout, stderr);
   }
   if (!(error instanceof SpawnError)) return pack({ error: String(error) });
   const { cmd, code, reason, fault } = error;
@@ -79,6 +82,7 @@ export function unpack(outcome: Outcome, output: Buffer, encoding: Encoding = "u
   const stdout = output.toString("utf8", 0, stdoutBytes);
   const stderr = output.toString("utf8", stdoutBytes);
   if (result) return { ...result, stdout, stderr };
+  if (refusal?.key) return new Unapproved({ refusal: refusal.decision, key: refusal.key });
   if (refusal) return new PolicyError(refusal.decision, { stdout, stderr, truncated: refusal.truncated });
   if (failedStart) {
     return new SpawnError(failedStart.cmd, failedStart.code, failedStart.reason, failedStart.fault);
