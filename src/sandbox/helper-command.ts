@@ -24,10 +24,15 @@ const BUN_FLAGS = ["--no-env-file", "--config=/dev/null", "--tsconfig-override=/
 
 const RUN_BUNDLE = `import(URL.createObjectURL(new Blob([require("fs").readFileSync(3)], { type: "text/javascript" })))`;
 
-/** Without BUN_BE_BUN, a compiled executable would start the user's app. */
 export const bunCommand = (args: readonly string[]): BunCommand => ({
   argv: [process.execPath, ...BUN_FLAGS, ...args],
-  env: { BUN_BE_BUN: "1", BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0" },
+  env: {
+    // A compiled executable would otherwise start the user's app.
+    BUN_BE_BUN: "1",
+    BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
+    // Optimising in the background would take a core from the host during the first calls, which are all that most make.
+    BUN_JSC_thresholdForOptimizeAfterWarmUp: "100000",
+  },
 });
 
 export const hasHelper = (): boolean => existsSync(SOURCE) || existsSync(BUNDLE);

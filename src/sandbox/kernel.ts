@@ -9,6 +9,7 @@ const NUMBERS = {
   sendfile: [40, 71],
   sendmsg: [46, 211],
   recvmsg: [47, 212],
+  setsockopt: [54, 208],
   socketpair: [53, 199],
   prctl: [157, 167],
   memfd_create: [319, 279],

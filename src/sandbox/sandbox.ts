@@ -30,7 +30,7 @@ export async function createSandbox(options: SandboxOptions = {}): Promise<Sandb
     return new Sandbox(policy, await started(await Bubblewrap.open(policy, rest)));
   } catch (error) {
     const failure = asSandboxError(error);
-    const needsBubblewrap = rest.ports?.length || Object.values(rest.limits ?? {}).some(Boolean);
+    const needsBubblewrap = Object.values(rest.limits ?? {}).some(Boolean);
     if (!(failure instanceof SandboxError) || needsBubblewrap || whyNotLandlock(policy)) throw failure;
     return new Sandbox(policy, await started(new Landlock(policy, rest)));
   }

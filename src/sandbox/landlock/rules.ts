@@ -6,6 +6,7 @@ import {
   configFolder,
   expandHome,
   homeFolder,
+  INCLUDE,
   locate,
   NAMES_A_FILE,
   parentOf,
@@ -27,8 +28,6 @@ const HARMLESS_DEVICES = ["/dev/null", "/dev/zero", "/dev/full"];
 
 /** Searches obey these in every folder above the one that they search. */
 const IGNORE_FILES = [".gitignore", ".ignore", ".rgignore", ".fdignore", ".git/info/exclude"];
-
-const INCLUDES = /^include(if\..*)?\.path$/s;
 
 /** Landlock cannot hide a file or a network, so it can enforce only a policy whose check sees all that runs. */
 export function whyNotLandlock(policy: Policy): string | undefined {
@@ -72,7 +71,7 @@ export function settingsFilesFor(policy: Policy): string[] {
       : [`${home}/.gitconfig`, `${config}/git/config`]),
   ];
   const named = (settingsIn(gitConfigs) ?? []).filter(
-    ({ name }) => NAMES_A_FILE.test(name) || INCLUDES.test(name),
+    ({ name }) => NAMES_A_FILE.test(name) || INCLUDE.test(name),
   );
   const above = new Set(policy.config.roots.flatMap(foldersAbove));
   return [

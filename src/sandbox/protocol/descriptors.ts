@@ -1,5 +1,5 @@
 // Hands open descriptors from one process to another, over a unix socket. Bun has no API for it.
-import { addressOf } from "../../core/libc.js";
+import { addressOf, LARGE_PIPE_BYTES } from "../../core/libc.js";
 import { attempt, cString, demand, O_CLOEXEC } from "../kernel.js";
 
 /** As many as one command of a line can have. */
@@ -9,6 +9,7 @@ const AF_UNIX = 1;
 const SOCKET_TYPES = { stream: 1, datagram: 2 };
 const SOCK_NONBLOCK = 0o4000;
 const SOL_SOCKET = 1;
+const SO_SNDBUF = 7;
 const SCM_RIGHTS = 1;
 const MSG_DONTWAIT = 0x40;
 const MSG_NOSIGNAL = 0x4000;
@@ -20,6 +21,8 @@ const HEADER_WORDS = 4;
 export function socketPair(type: keyof typeof SOCKET_TYPES): [number, number] {
   const ends = new Int32Array(2);
   demand("socketpair", AF_UNIX, SOCKET_TYPES[type] | SOCK_NONBLOCK | O_CLOEXEC, 0, ends);
+  // Room for a whole chunk of output, if the system allows it, so that neither side waits in the middle of one.
+  for (const end of ends) attempt("setsockopt", end, SOL_SOCKET, SO_SNDBUF, Int32Array.of(LARGE_PIPE_BYTES), 4);
   return [ends[0]!, ends[1]!];
 }
 
