@@ -1,7 +1,7 @@
 // What a person's yes means in a sandbox. The line stays in its helper, with its jobs and variables, and only the
 // approved command or redirect goes beyond the walls, on the same descriptors.
 import { Job } from "../core/job.js";
-import type { SpawnResult } from "../core/types.js";
+import type { Env, SpawnResult } from "../core/types.js";
 import {
   type Asked,
   type Finding,
@@ -92,8 +92,15 @@ export function runApproved(
   );
 }
 
-/** Only the changes are judged, so every other variable takes the policy's value. */
-function environmentOf({ env, changes }: Asked, policy: Policy): Record<string, string | undefined> {
+/** Only the changes are judged, so every other variable takes the policy's value, unless the line has unset it. */
+function environmentOf({ env, changes }: Asked, policy: Policy): Env {
   const { PWD, OLDPWD } = env;
-  return { ...policy.environment(), ...(PWD && { PWD }), ...(OLDPWD && { OLDPWD }), ...changes };
+  const kept = Object.entries(policy.environment()).filter(([name]) => Object.hasOwn(env, name));
+  return {
+    ...Object.fromEntries(kept),
+    ...policy.surroundings.variables,
+    ...(PWD && { PWD }),
+    ...(OLDPWD && { OLDPWD }),
+    ...changes,
+  };
 }

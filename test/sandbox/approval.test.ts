@@ -7,7 +7,7 @@ import { createSandbox } from "../../src/sandbox/index.js";
 import { commandTool } from "../../src/tool.js";
 import { approvalContract } from "../line/approval-contract.js";
 import { MARKER, tree } from "../policy/tree.js";
-import { git, rejection, snapshot, testSandboxed as it } from "../support.js";
+import { git, isRunning, rejection, snapshot, testSandboxed as it } from "../support.js";
 import { backstopSessions, testLandlocked } from "./backstop.js";
 
 const opened = [];
@@ -34,6 +34,8 @@ testLandlocked("in the default tool, an approved line runs as on the check alone
     "cp -r ../outside copy; sed -i s/O/0/ ../outside/secret; find ../outside -type f | sort",
     "source ../root-sibling/secret",
     "nothing-of-this-name",
+    "unset HOME; FOO=1 sh -c 'echo $FOO $HOME $TMPDIR; kill $$'; echo $?",
+    "sh -c 'sleep 600' & kill $!; wait $!; echo $?",
   ]) {
     const outcomes = [];
     for (const sandbox of [false, undefined]) {
@@ -68,6 +70,14 @@ it("what shows only beyond the walls is asked about in turn", async () => {
   const answers = [true, false];
   const error = await rejection(session.run("cat ../outside/onward", { approve: () => answers.shift() }));
   expect([error.name, error.stdout, answers]).toEqual(["PolicyError", "", []]);
+});
+
+testLandlocked("what an approved command leaves running is ended aloud", async () => {
+  await using tool = commandTool({ cwd: tree().root, approve: () => true });
+  const [, pid] = /^(\d+)\n.*left running was ended/.exec(
+    await tool.execute({ command: "sh -c 'sleep 600 & echo $!'" }),
+  );
+  expect(isRunning(pid)).toBe(false);
 });
 
 it("a hidden file can be approved", async () => {

@@ -121,6 +121,15 @@ it("the tool's host stays free, and its helper follows the host's variables and 
   expect(readFileSync(`${base}/outside/secret`, "utf8")).toContain(MARKER);
 });
 
+it("an abort while the helper starts is a result, and nothing runs", async () => {
+  const { root, policy } = tree();
+  await using tool = commandTool({ policy: policy(WRITE) });
+  const controller = new AbortController();
+  const answer = tool.run({ command: "sleep 600; touch new" }, controller.signal);
+  setImmediate(() => controller.abort());
+  expect([(await answer).exitCode, existsSync(`${root}/new`)]).toEqual([130, false]);
+});
+
 it("an idle helper exits unless it has jobs, and the session goes on in the next", async () => {
   const { base, root } = tree();
   await withStandIn(base, async () => {

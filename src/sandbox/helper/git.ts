@@ -15,6 +15,7 @@ import {
   type Repository,
   settingsOf,
 } from "../../policy/internal.js";
+import { complain } from "./complain.js";
 import { StandIn } from "./git-stand-in.js";
 import type { Host } from "./host.js";
 
@@ -55,7 +56,7 @@ export async function launchGit(
   try {
     standIn.fill(subcommand !== "config");
   } catch (error) {
-    await complain(channels[2], `safespawn: git needs room in scratch space: ${(error as Error).message}\n`);
+    await complain(channels[2], `git needs room in scratch space: ${(error as Error).message}`);
     return { exitCode: 1, bySignal: false };
   }
   const env = { ...command.env, GIT_COMMON_DIR: standIn.folder };
@@ -71,7 +72,7 @@ export async function launchGit(
     after,
   });
   if (problem === undefined) return exit;
-  await complain(channels[2], `safespawn: ${gitDir}/config was left as it was: ${problem}\n`);
+  await complain(channels[2], `${gitDir}/config was left as it was: ${problem}`);
   return { ...exit, exitCode: exit.exitCode || 1 };
 }
 
@@ -110,9 +111,4 @@ function failureToWrite(path: string): string | undefined {
   } catch (error) {
     return (error as ErrnoException).code;
   }
-}
-
-async function complain(stderr: Channel, text: string): Promise<void> {
-  if (typeof stderr === "function") await stderr(Buffer.from(text));
-  else if (typeof stderr === "number") await Bun.write(Bun.file(stderr), text).catch(() => {});
 }

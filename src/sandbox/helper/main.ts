@@ -15,20 +15,11 @@ import {
   type ToHelper,
   UNBOUNDED_OPTIONS,
 } from "../protocol/messages.js";
-import { packError, packResult, type Result } from "../protocol/outcome.js";
+import { packAborted, packError, packResult, type Result } from "../protocol/outcome.js";
 import { Host } from "./host.js";
 import { PassageToHost } from "./passage.js";
 
 const PR_SET_DUMPABLE = 4;
-
-const ABORTED: Result = {
-  exitCode: 130,
-  stdout: "",
-  stderr: "",
-  killed: "abort",
-  truncated: false,
-  durationMs: 0,
-};
 
 const running = new Map<number, AbortController>();
 let basePolicy: Policy;
@@ -82,10 +73,7 @@ async function serve(message: TaskMessage, descriptors: readonly number[]): Prom
     message,
     controller.signal,
     byPosition(positions, descriptors),
-  ).then(packResult, (error) =>
-    // For the caller the task had begun, even if its abort arrived first here.
-    error === controller.signal.reason ? packResult(ABORTED) : packError(error),
-  );
+  ).then(packResult, (error) => (error === controller.signal.reason ? packAborted() : packError(error)));
   const state = task.kind === "line" ? task.state : undefined;
   host.tell({ type: "end", id, outcome, state, leftJobs: jobsEnded && true }, output);
   running.delete(id);

@@ -10,12 +10,15 @@ import { judgePath, type Passage, type Passed, type Policy, type Refusal } from 
 import { placeFor, type Reach, Unapproved } from "../approved.js";
 import type { Errand } from "../protocol/messages.js";
 import { type Outcome, unpack } from "../protocol/outcome.js";
+import { complain } from "./complain.js";
 import type { Host, Reply } from "./host.js";
 
 type Operator = Extract<Errand, { type: "open" }>["operator"];
 
 /** A shell gives this and above to a command that a signal ended. */
 const SIGNALLED = 129;
+
+const LEFTOVERS_ENDED = "what the approved command left running was ended; start that with & to keep it";
 
 const namesPlace = (refusal?: Refusal): boolean =>
   (refusal?.remedy?.root ?? refusal?.remedy?.hide) !== undefined;
@@ -118,6 +121,7 @@ export class PassageToHost implements Passage {
       const [{ value }] = await job.wait(drained);
       const ending = unpack(value, Buffer.alloc(0));
       if (ending instanceof Error) throw ending;
+      if (ending.leftovers) await complain(channels[2], LEFTOVERS_ENDED);
       return { exitCode: ending.exitCode, bySignal: ending.exitCode >= SIGNALLED };
     } finally {
       controller.abort();

@@ -10,7 +10,7 @@ import {
   type EndMessage,
   type Task,
 } from "../protocol/messages.js";
-import { type Result, unpack } from "../protocol/outcome.js";
+import { packAborted, type Result, unpack } from "../protocol/outcome.js";
 import type { Connection, Pending } from "./connection.js";
 import type { TaskOptions } from "./enforcer.js";
 import { inputFrom } from "./stdin.js";
@@ -50,7 +50,7 @@ export class RunningTask implements Pending {
 
   async run(variables?: Record<string, string>): Promise<Result> {
     const { signal, stdin, approve, descriptors = [] } = this.#options;
-    signal?.throwIfAborted();
+    if (signal?.aborted) return unpack(packAborted()[0], Buffer.alloc(0), this.#options.encoding) as Result;
     // Rules and people judge the text of the input, so they must be sent it.
     const isInline =
       typeof stdin === "string" &&

@@ -22,7 +22,9 @@ export function socketPair(type: keyof typeof SOCKET_TYPES): [number, number] {
   const ends = new Int32Array(2);
   demand("socketpair", AF_UNIX, SOCKET_TYPES[type] | SOCK_NONBLOCK | O_CLOEXEC, 0, ends);
   // Room for a whole chunk of output, if the system allows it, so that neither side waits in the middle of one.
-  for (const end of ends) attempt("setsockopt", end, SOL_SOCKET, SO_SNDBUF, Int32Array.of(LARGE_PIPE_BYTES), 4);
+  for (const end of ends) {
+    attempt("setsockopt", end, SOL_SOCKET, SO_SNDBUF, Int32Array.of(LARGE_PIPE_BYTES), 4);
+  }
   return [ends[0]!, ends[1]!];
 }
 

@@ -51,6 +51,10 @@ export function packResult({ stdout, stderr, ...result }: Result): Packed {
   return pack({ result }, stdout, stderr);
 }
 
+/** For a task that was aborted before it reached the helper. To its caller it had begun. */
+export const packAborted = (): Packed =>
+  pack({ result: { exitCode: 130, killed: "abort", truncated: false, durationMs: 0 } });
+
 export function packError(error: unknown): Packed {
   if (error instanceof PolicyError) {
     const { decision, truncated, stdout, stderr } = error;
