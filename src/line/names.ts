@@ -14,10 +14,11 @@ const VARIABLE_HINTS: Readonly<Record<string, string>> = {
   PIPESTATUS: "use set -o pipefail",
 };
 
-/** Splits `NAME=value`, or a bare `NAME`, as `export` takes them. */
-export function splitAssignment(word: string): [name: string, value?: string] {
+/** Splits `NAME=value`, `NAME+=value` or a bare `NAME`, as `export` takes them. */
+export function splitAssignment(word: string): [name: string, value?: string, appends?: boolean] {
   const at = word.indexOf("=");
-  return at < 0 ? [word] : [word.slice(0, at), word.slice(at + 1)];
+  const appends = word[at - 1] === "+";
+  return at < 0 ? [word] : [word.slice(0, at - Number(appends)), word.slice(at + 1), appends];
 }
 
 /** The parameters and special variables that the shell provides. They can be read, and not set. */

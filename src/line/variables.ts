@@ -25,6 +25,8 @@ export class Variables {
   scope = 0;
   /** `set -a` */
   exportsAll = false;
+  /** The programs that bash would have remembered, which `type` tells. Any change to PATH clears them. */
+  hashed: readonly string[] = [];
   readonly #environment: () => Env;
   /** The changes to exported variables that the policy has yet to see, each with what it replaced. */
   readonly #unjudged = new Map<string, Variable | undefined>();
@@ -39,6 +41,7 @@ export class Variables {
   copy(): Variables {
     const copy = new Variables(this.#environment, this.own);
     copy.scope = this.scope;
+    copy.hashed = this.hashed;
     copy.exportsAll = this.exportsAll;
     return copy;
   }
@@ -61,6 +64,14 @@ export class Variables {
     if ((isExported || name === "PATH") && !isApproved && !before?.local && !this.#unjudged.has(name)) {
       this.#unjudged.set(name, before);
     }
+  }
+
+  /** What an assignment would leave in a variable. */
+  valueAfter(name: string, text: string, appends = false): string {
+    if (!appends) return text;
+    const value = (this.get(name) ?? "") + text;
+    withinLimit("characters in an expansion", value.length);
+    return value;
   }
 
   /** As in bash, unsetting a caller's local variable uncovers the one that it hides. */
@@ -155,6 +166,7 @@ export class Variables {
 
   #put(name: string, variable: Variable | undefined): void {
     this.#characters += (variable?.value?.length ?? 0) - (this.own.get(name)?.value?.length ?? 0);
+    if (name === "PATH") this.hashed = [];
     if (variable) this.own.set(name, variable);
     else this.own.delete(name);
   }

@@ -49,7 +49,7 @@ export const describer =
           if (!option) await shell.fail(streams, `type: ${word}: not found`);
           continue;
         }
-        const isHashed = shell.hashed.includes(word) && path !== word;
+        const isHashed = shell.variables.hashed.includes(word) && path !== word;
         const sentence = `${word} is ${kind !== "file" ? `a shell ${kind}` : isHashed ? `hashed (${path})` : path}`;
         const answer = option === "-t" ? kind : option ? path : sentence;
         if (option !== "-p" || kind === "file") await write(shell.job, streams[1], `${answer}\n`);
@@ -74,12 +74,13 @@ export const hash =
     }
     return {
       async run({ shell, streams }) {
-        if (words !== args) shell.hashed = [];
+        if (words !== args) shell.variables.hashed = [];
         let status = 0;
         for (const word of words) {
           if (word.includes("/") || /^(function|builtin)$/.test(kindOf(shell, word, isBuiltInName))) continue;
-          if (await programFor(shell, word)) shell.hashed = [...new Set(shell.hashed).add(word)];
-          else status = await shell.fail(streams, `hash: ${word}: not found`);
+          if (await programFor(shell, word)) {
+            shell.variables.hashed = [...new Set(shell.variables.hashed).add(word)];
+          } else status = await shell.fail(streams, `hash: ${word}: not found`);
         }
         return status;
       },

@@ -66,7 +66,7 @@ async function runFile(
   if (/^[^\n]*\r\n/.test(text)) unsupported(file, "a script with CRLF line ends", "save it with LF");
 
   const body = shell.line.parser.parse(text, true);
-  const frame = { functionName: shell.frame?.functionName && "source", file };
+  const frame = { functionName: shell.frame?.functionName && "source", file, scope: shell.frame?.scope };
   const changes = { frame, traceDepth: shell.traceDepth + 1, ...(parameters.length > 0 && { parameters }) };
   return shell.nest(changes, async () => {
     const status = await execute(shell, body, streams).catch(returned);

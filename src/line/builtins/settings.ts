@@ -3,6 +3,7 @@ import { UNKNOWN } from "../../policy/internal.js";
 import { checkVariable, IDENTIFIER, splitAssignment } from "../names.js";
 import { unsupported } from "../refusals.js";
 import type { Shell } from "../shell/shell.js";
+import { showAssignment } from "../shell/trace.js";
 import type { Place } from "../state.js";
 import type { BuiltIn } from "./built-in.js";
 
@@ -21,18 +22,22 @@ export const declare =
   (command: "export" | "local"): BuiltIn =>
   (args) => {
     const [option, operands] = readOption(command, args, command === "export" ? /^-n$/ : /^-x$/);
-    const rare = operands.length === 0 ? command : operands.find((operand) => /^\w+(\+=|\[)/.test(operand));
+    const rare = operands.length === 0 ? command : operands.find((operand) => /^\w+\[/.test(operand));
     if (rare) {
-      unsupported(rare, `a listing, an array or an append in ${command}`, `use ${command} NAME=value`);
+      unsupported(rare, `a listing or an array in ${command}`, `use ${command} NAME=value`);
     }
     const isValid = (operand: string): boolean => IDENTIFIER.test(splitAssignment(operand)[0]);
     const isExported = command === "export" ? !option : option ? true : undefined;
     const pairs = operands.filter(isValid).map(splitAssignment);
     for (const [name] of pairs) checkVariable(name);
     const apply = ({ variables }: Place): void => {
-      for (const [name, value] of pairs) {
+      for (const [name, value, appends] of pairs) {
         if (command === "local") variables.makeLocal(name);
-        variables.set(name, value ?? variables.get(name), isExported);
+        variables.set(
+          name,
+          value === undefined ? variables.get(name) : variables.valueAfter(name, value, appends),
+          isExported,
+        );
       }
     };
     return {
@@ -44,7 +49,18 @@ export const declare =
         if (command === "local" && !shell.frame?.functionName) {
           return shell.fail(streams, "local: can only be used in a function");
         }
+        const { variables } = shell;
+        const meetsPrefix =
+          command === "local"
+            ? variables.scope !== shell.frame!.scope
+            : pairs.some(([name]) => variables.own.get(name)?.local?.isPrefix);
+        if (meetsPrefix) {
+          unsupported(command, "inside a command with an assignment before it", "assign first");
+        }
         apply(shell);
+        for (const [name, value] of command === "export" && shell.options.xtrace ? pairs : []) {
+          if (value !== undefined) await shell.trace(streams, showAssignment(name, value));
+        }
         const invalid = operands.filter((operand) => !isValid(operand));
         for (const operand of invalid) {
           await shell.fail(streams, `${command}: \`${operand}': not a valid identifier`);

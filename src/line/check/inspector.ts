@@ -170,9 +170,9 @@ export class Inspector {
     const hasPrefix = typed.length > 0 && node.assignments.length > 0;
     const redirects = this.#redirects(node, place);
     if (hasPrefix) variables.scope++;
-    for (const { name, value } of node.assignments) {
-      const [text] = this.#texts(node, place, [value]);
-      if (hasPrefix) variables.setPrefix(name, text!);
+    for (const { name, value, appends } of node.assignments) {
+      const text = (appends ? UNKNOWN : "") + this.#texts(node, place, [value])[0]!;
+      if (hasPrefix) variables.setPrefix(name, text);
       else variables.set(name, text);
     }
     if (typed.length === 0) return;

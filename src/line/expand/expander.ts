@@ -3,7 +3,7 @@ import { checkReadable } from "../names.js";
 import { type Piece, type Redirect, type Word, wordsInside } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";
 import { calculate } from "./arithmetic.js";
-import { type Emit, escapePattern, Fields } from "./fields.js";
+import { type Emit, Fields } from "./fields.js";
 import { ExpansionError, type ExpansionHost, type WordExpander } from "./host.js";
 import { emitValue, expandParameter } from "./parameter.js";
 import { type Steps, wait } from "./steps.js";
@@ -45,7 +45,7 @@ export class Expander implements WordExpander {
   *pattern(word: Word): Steps<string> {
     let pattern = "";
     yield* this.expand(word, (text, quoting) => {
-      pattern += quoting === "quoted" ? escapePattern(text).replace(/[#%(]/g, "\\$&") : text;
+      pattern += quoting === "quoted" ? text.replace(/[\0-\x7f]/g, "\\$&") : text;
     });
     return pattern;
   }
@@ -66,10 +66,8 @@ export class Expander implements WordExpander {
       if (piece.type === "text") emit(piece.text, piece.quoted ? "quoted" : "bare");
       else if (piece.type === "home") emit(host.lookUp("HOME") ?? homeFolder(), "quoted");
       else if (piece.type === "process") emit(host.substituteProcess(piece.body), "quoted");
-      else if (piece.type === "spread") {
-        const isEmpty = host.parameters.length === 0;
-        yield* this.expand(piece.pieces, isEmpty ? (text, quoting) => text && emit(text, quoting) : emit);
-      } else {
+      else if (piece.type === "spread") yield* this.#spread(piece.pieces, emit);
+      else {
         const quoting = piece.quoted ? "quoted" : "expanded";
         if (piece.type === "command") emit(yield* wait(host.substituteCommand(piece.body)), quoting);
         else if (piece.type === "variable" && !piece.operation) emitValue(this, piece, emit);
@@ -86,6 +84,14 @@ export class Expander implements WordExpander {
     checkReadable(name);
     if (this.host.rejectsUnset) throw new ExpansionError(`${name}: unbound variable`);
     return "";
+  }
+
+  /** Quotes around a `$@` of nothing make no word by themselves. */
+  *#spread(pieces: Word, emit: Emit): Steps<void> {
+    const parts: Parameters<Emit>[] = [];
+    yield* this.expand(pieces, (...part) => withinLimit("words in an expansion", parts.push(part) / 2));
+    const hasNone = parts.some(([, quoting]) => quoting === "none");
+    for (const [text, quoting] of parts) if (text !== "" || !hasNone) emit(text, quoting);
   }
 
   /** Its value is left open, but the commands inside it are visited. */

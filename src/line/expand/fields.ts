@@ -2,9 +2,9 @@ import { withinLimit } from "../refusals.js";
 
 /**
  * `bare` text can match files. `expanded` text is also split at blanks. `quoted` text stays as it is.
- * A `gap` is the space between two of `$@`, which ends a word even inside quotes.
+ * A `gap` is the space between two of `$@`, which ends a word even inside quotes, and `none` is a `$@` of nothing.
  */
-export type Quoting = "quoted" | "bare" | "expanded" | "gap";
+export type Quoting = "quoted" | "bare" | "expanded" | "gap" | "none";
 export type Emit = (text: string, quoting: Quoting) => void;
 
 export interface Field {

@@ -2,7 +2,7 @@
 import type { Operation, Piece, Word } from "../parse/tree.js";
 import { unsupported, withinLimit } from "../refusals.js";
 import { integerOf } from "./arithmetic.js";
-import { type Emit } from "./fields.js";
+import { type Emit, unescapePattern } from "./fields.js";
 import { ExpansionError, type WordExpander } from "./host.js";
 import { patternFor } from "./pattern.js";
 import type { Steps } from "./steps.js";
@@ -22,6 +22,7 @@ export function emitValue(expander: WordExpander, parameter: Parameter, emit: Em
 
 function emitList(values: readonly string[], { name, quoted }: Parameter, emit: Emit): void {
   if (name === "*" && quoted) return emit(values.join(" "), "quoted");
+  if (values.length === 0) emit("", "none");
   for (const [index, value] of values.entries()) {
     if (index > 0) emit(" ", "gap");
     emit(value, quoted ? "quoted" : "expanded");
@@ -143,10 +144,9 @@ export function* matches(
   glob: string,
   isExtended = false,
 ): Steps<boolean> {
-  if (!/[*?[\\(]/.test(glob)) return text === glob;
-  if (isExtended && /[?*+@!]\(/.test(glob.replace(/\\[^]/g, "_"))) {
-    unsupported(glob, "an extended glob", "use =~");
-  }
+  const bare = glob.replace(/\\[^]/g, "_");
+  if (isExtended && /[?*+@!]\(/.test(bare)) unsupported(glob, "an extended glob", "use =~");
+  if (!/[*?[\\]/.test(bare)) return text === unescapePattern(glob);
   const units = new Units(host.variables);
   return yield* patternFor(glob, units).matches(units.of(text), host);
 }

@@ -58,7 +58,16 @@ function compile(source: string, isUnicode: boolean, end: State): State {
     if (token === "(" && depth < 64) return choice(depth + 1);
     const set = CLASSES[token] ?? (/^\[./s.test(token) ? token.replaceAll(QUOTED, "") : undefined);
     if (!set && /^([()*+?[\\]$|\{|\\[\w<>`'])/.test(token)) refuse();
-    if (set && /\0[\]^]|\[\^?\]$/.test(token)) refuse();
+    if (set && /\0[\]^]|^\[\^?\]$|\[:(word|ascii):\]/.test(token)) refuse();
+    if (
+      set &&
+      set
+        .slice(1, -1)
+        .matchAll(/([^])-(?=([^]))/gu)
+        .some(([, from, to]) => from! > to!)
+    ) {
+      refuse();
+    }
     // In a glob's brackets, these two would be special.
     const expression =
       set && new RegExp(token === "." ? set : bracket(set.replace(/[\\!]/g, "\\$&"), isUnicode), "u");

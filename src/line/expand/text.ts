@@ -37,11 +37,3 @@ export class Units {
     return this.isUnicode ? units : fromBytes(units, source);
   }
 }
-
-/** A word as `set -x` shows it. */
-export function quoteWord(word: string): string {
-  if (word === "'") return "\\'";
-  return /^$|[ \t\n'"\\|&;()<>!{}*[?\]^$`]|^#|(^|[=:])~/.test(word)
-    ? `'${word.replaceAll("'", "'\\''")}'`
-    : word;
-}

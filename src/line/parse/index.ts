@@ -4,7 +4,7 @@ import type * as Bash from "unbash";
 
 import { PolicyError, refusal } from "../../policy/internal.js";
 import { checkVariable } from "../names.js";
-import { malformed, withinLimit } from "../refusals.js";
+import { malformed, unsupported, withinLimit } from "../refusals.js";
 import { lowerCommand } from "./commands.js";
 import type { Context } from "./context.js";
 import type { Node } from "./tree.js";
@@ -116,6 +116,8 @@ class Lowering implements Context {
           malformed("&;", "unexpected token ';'");
         }
         this.uses("&");
+        // bash negates some jobs and not others.
+        if (body.type === "not") unsupported("!", "a negation of a job", "put it in braces");
         return { type: "background", body, text: this.slice(command.pos, command.end) };
       }),
     );

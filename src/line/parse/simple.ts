@@ -35,31 +35,17 @@ function lowerAssignment(
     return unsupported(text, "an array", "use a for loop over words");
   }
   if (name !== "IFS" || command !== "read" || append) context.assigns(name);
-  const lowered = lowerWord(context, value, "value");
-  return {
-    name,
-    value: append
-      ? [
-          {
-            type: "variable",
-            name,
-            operation: { type: "default", operator: "-", operand: [] },
-            quoted: true,
-          },
-          ...lowered,
-        ]
-      : lowered,
-  };
+  return { name, value: lowerWord(context, value, "value"), appends: Boolean(append) };
 }
 
 /** An argument of `export` or `local` is one word, neither split nor matched against files. */
 function lowerDeclaration(context: Context, declaration: Bash.Assignment): Word {
-  const { name, value } = lowerAssignment(context, declaration, "");
+  const { name, value, appends } = lowerAssignment(context, declaration, "");
   if (hasBraces(value)) {
     unsupported(declaration.text, "a declaration with unquoted braces", "quote the value");
   }
   return [
-    quotedText(`${name}=`),
+    quotedText(`${name}${appends ? "+" : ""}=`),
     ...value.map((piece) => ("quoted" in piece ? { ...piece, quoted: true } : piece)),
   ];
 }

@@ -42,6 +42,8 @@ export type Redirect =
 export interface Assignment {
   name: string;
   value: Word;
+  /** `+=` */
+  appends: boolean;
 }
 
 export interface Simple {

@@ -74,7 +74,7 @@ export async function startJob(
       own.starting = { announce, keepOnly: (kept) => held.keepOnly(kept) };
     } else announce();
     try {
-      const status = await runInSubshell(own, body, held.streams);
+      const status = await runInSubshell(own, body, held.streams, body.type === "simple" ? 127 : 1);
       for (const ended of own.line.background) await ended;
       // One program decides for itself what a signal does to it.
       const isProgram = own.starting !== undefined;

@@ -183,7 +183,12 @@ async function runCompound(
     case "test":
       return Number(!(await perform(conditional().evaluate(shell, node.test, expander, streams))));
     case "arithmetic":
-      if (options.xtrace) await shell.trace(streams, `(( ${node.text} ))`);
+      if (options.xtrace) {
+        await shell.trace(
+          streams,
+          `(( ${node.text.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, a, b) => shell.lookUp(a ?? b) ?? "")} ))`,
+        );
+      }
       return Number((await perform(calculate(node.expression, expander))) === 0n);
     case "redirected": {
       const operands = await perform(expander.operands(node.redirects));

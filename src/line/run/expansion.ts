@@ -24,7 +24,7 @@ type Run = (shell: Shell, body: Node, streams: Streams) => Promise<number>;
 /** The way back into the interpreter, for the parts of it that run further commands. */
 export interface Interpreter {
   execute: Run;
-  runInSubshell: Run;
+  runInSubshell(shell: Shell, body: Node, streams: Streams, failedExpansion?: number): Promise<number>;
 }
 
 export const globHostOf = (shell: Shell): GlobHost => ({

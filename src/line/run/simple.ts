@@ -2,7 +2,6 @@ import type { BuiltInCommand } from "../builtins/built-in.js";
 import { resolveCommand } from "../builtins/index.js";
 import { ExpansionError } from "../expand/host.js";
 import { perform } from "../expand/steps.js";
-import { quoteWord } from "../expand/text.js";
 import { type Assignment, type Redirect, redirectedInput, type Simple } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
 import { returned } from "../shell/control.js";
@@ -11,6 +10,7 @@ import { readAll, type Streams, write } from "../shell/io.js";
 import { permitBuiltIn } from "../shell/permits.js";
 import { withProgram } from "../shell/program.js";
 import type { Shell } from "../shell/shell.js";
+import { showAssignment, showWord } from "../shell/trace.js";
 import { bodyOf, type Definition } from "../state.js";
 import { Expansion, type Interpreter } from "./expansion.js";
 
@@ -37,7 +37,7 @@ export async function runSimple(
   // Assignments before a command hold for it alone, and its redirects do not see them.
   const prefix =
     assignments.length > 0 ? await expandPrefix(shell, assignments, expansion, streams) : undefined;
-  if (shell.options.xtrace) await shell.trace(streams, typed.map(quoteWord).join(" "));
+  if (shell.options.xtrace) await shell.trace(streams, typed.map(showWord).join(" "));
   // bash expands a program's redirects after it forks, so what they assign or fail at stays there.
   const redirection =
     redirects.length > 0
@@ -89,11 +89,13 @@ async function runAssignments(
   expansion: Expansion,
 ): Promise<number> {
   const { expander } = expansion;
-  for (const { name, value } of assignments) {
+  for (const { name, value, appends } of assignments) {
     const expanding = perform(expander.text(value));
     const text = typeof expanding === "string" ? expanding : await expanding;
-    if (shell.options.xtrace) await shell.trace(descriptors.streams, `${name}=${text && quoteWord(text)}`);
-    shell.variables.set(name, text);
+    if (shell.options.xtrace) {
+      await shell.trace(descriptors.streams, showAssignment(appends ? `${name}+` : name, text));
+    }
+    shell.variables.set(name, shell.variables.valueAfter(name, text, appends));
   }
   if (redirects.length === 0) return expansion.status;
   if (!(await descriptors.redirect(shell, redirects, await perform(expander.operands(redirects))))) return 1;
@@ -114,9 +116,9 @@ async function expandPrefix(
   const prefix = new Map<string, string>();
   shell.variables.scope++;
   try {
-    for (const { name, value } of assignments) {
-      const text = await perform(expander.text(value));
-      if (shell.options.xtrace) await shell.trace(streams, `${name}=${text && quoteWord(text)}`);
+    for (const { name, value, appends } of assignments) {
+      const text = shell.variables.valueAfter(name, await perform(expander.text(value)), appends);
+      if (shell.options.xtrace) await shell.trace(streams, showAssignment(name, text));
       prefix.set(name, text);
       shell.variables.setPrefix(name, text);
     }
@@ -151,7 +153,7 @@ function callFunction(
   streams: Streams,
   { execute }: Interpreter,
 ): Promise<number> {
-  const frame = { functionName: name, file: definition.file };
+  const frame = { functionName: name, file: definition.file, scope: shell.variables.scope + 1 };
   return shell.nest({ frame, parameters, loopDepth: 0 }, async () => {
     shell.variables.scope++;
     try {

@@ -41,7 +41,7 @@ export async function withProgram<Result>(
     return await startCommand(line.policy, job, request, ({ program, warnings, launch }) =>
       use(async (streams) => {
         if (!program) return shell.fail(streams, `${name}: command not found`, 127);
-        if (!shell.hashed.includes(name)) shell.hashed = [...shell.hashed, name];
+        if (!variables.hashed.includes(name)) variables.hashed = [...variables.hashed, name];
         if (warnings) await write(job, streams[2], warnings);
         // In a sandbox, what a person approved may lie out of this process's sight. A job needs a real `$!`.
         const mayBeSelected = !neededApproval && !shell.starting;

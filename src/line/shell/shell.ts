@@ -66,6 +66,8 @@ export interface Frame {
   /** Undefined for a file that is sourced outside any function. */
   functionName: string | undefined;
   file: string | undefined;
+  /** The scope of the function's local variables. */
+  scope?: number | undefined;
 }
 
 type Inherited = Pick<State, "cwd" | "logicalCwd" | "status" | "parameters" | "lastJob">;
@@ -92,8 +94,6 @@ export class Shell implements Place {
   /** The count of `+` before a line of `set -x`. */
   traceDepth = 1;
   stopwatch: Stopwatch | undefined;
-  /** The programs that bash would have remembered, which `type` tells. */
-  hashed: readonly string[] = [];
   /** The jobs that it has started itself. */
   children: BackgroundJob[] = [];
   /** Those that `jobs` shows until it has any. `$(jobs)` shows its parent's, and `(jobs)` none. */
@@ -141,7 +141,6 @@ export class Shell implements Place {
     shell.callDepth = this.callDepth;
     shell.traceDepth = this.traceDepth;
     shell.stopwatch = this.stopwatch;
-    shell.hashed = this.hashed;
     shell.origin = this.origin;
     shell.flows = flows;
     return shell;
