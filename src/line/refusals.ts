@@ -2,6 +2,7 @@ import { type Policy, PolicyError, type Refusal, refusal } from "../policy/inter
 
 export const LIMITS = {
   "characters in a line": 8_000_000,
+  "parts of a line": 100_000,
   "levels of nesting": 64,
   "words in an expansion": 500_000,
   "characters in an expansion": 32_000_000,

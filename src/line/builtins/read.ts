@@ -1,15 +1,11 @@
-import { fstatSync } from "node:fs";
-
-import { seekBy } from "../../core/libc.js";
 import { optionTable, readArgv, UNKNOWN } from "../../policy/internal.js";
-import { decode, isAscii } from "../expand/text.js";
+import { fromBytes, isAscii } from "../expand/text.js";
 import { checkVariable, IDENTIFIER } from "../names.js";
 import { unsupported, withinLimit } from "../refusals.js";
-import { read as readBytes } from "../shell/io.js";
+import { readPiece } from "../shell/records.js";
 import type { BuiltIn, Invocation } from "./built-in.js";
 
 const BLANKS = " \t\n";
-const BLOCK_BYTES = 512;
 
 interface Request {
   isRaw: boolean;
@@ -44,28 +40,20 @@ function parse(args: readonly string[]): Request {
   };
 }
 
-/** What follows the record must stay for the next command: a file can be wound back, and a pipe cannot. */
+/** The record has a byte in each character, and is whole if the input did not end first. */
 async function readRecord(
   { shell, streams: [input] }: Invocation,
   { delimiter, maxBytes }: Request,
-): Promise<{ bytes: Buffer; isWhole: boolean }> {
-  const isFile = typeof input === "number" && fstatSync(input).isFile();
-  const block = Buffer.allocUnsafe(isFile ? BLOCK_BYTES : 1);
-  let record = Buffer.allocUnsafe(BLOCK_BYTES);
-  for (let length = 0, reads = 1; ; reads++) {
-    const pending = readBytes(shell.job, input, block);
-    const count = typeof pending === "number" ? pending : await pending;
-    if (length + count > record.length) record = Buffer.concat([record], record.length * 2);
-    let [used, isWhole] = [0, false];
-    while (used < count && !isWhole) {
-      const byte = block[used++]!;
-      if (byte !== delimiter && byte !== 0) record[length++] = byte;
-      isWhole = byte === delimiter || length === maxBytes;
-    }
-    if (used < count) seekBy(input as number, used - count);
-    if (isWhole || count === 0) return { bytes: record.subarray(0, length), isWhole };
-    withinLimit("characters in an expansion", length);
-    if (reads % 1024 === 0) await shell.yieldToHost();
+): Promise<{ bytes: string; isWhole: boolean }> {
+  for (let bytes = ""; ;) {
+    const reading = readPiece(shell.line, input, delimiter, maxBytes - bytes.length);
+    const piece = typeof reading === "string" ? reading : await reading;
+    const isDelimited = piece.charCodeAt(piece.length - 1) === delimiter;
+    bytes += (isDelimited ? piece.slice(0, -1) : piece).replaceAll("\0", "");
+    const isWhole = isDelimited || bytes.length === maxBytes;
+    if (isWhole || piece === "") return { bytes, isWhole };
+    withinLimit("characters in an expansion", bytes.length);
+    await shell.yieldToHost();
   }
 }
 
@@ -100,8 +88,13 @@ function split(text: string, count: number, separators: string): string[] {
   return [...fields, at >= text.length ? only : text.slice(start, end)];
 }
 
+/** A loop asks the same thing for each line of its input. */
+let last: { key: string; request: Request } | undefined;
+
 export const read: BuiltIn = (args) => {
-  const request = parse(args);
+  const key = JSON.stringify(args);
+  if (last?.key !== key) last = { key, request: parse(args) };
+  const { request } = last;
   return {
     isInert: true,
     assigns: request.names.length > 0 ? request.names : ["REPLY"],
@@ -124,7 +117,7 @@ async function readVariables(invocation: Invocation, request: Request): Promise<
   let [line, isWhole] = ["", false];
   for (let isContinued = true; isContinued;) {
     const record = await readRecord(invocation, request);
-    const text = decode(record.bytes, "read");
+    const text = fromBytes(record.bytes, "read");
     if (request.maxBytes < Infinity && (!isAscii(text) || (!isRaw && text.includes("\\")))) {
       unsupported("read -n", "given an escape or a character beyond ASCII");
     }

@@ -11,7 +11,6 @@ import type { Parser } from "../parse/index.js";
 import {
   filesTestedBy,
   type Node,
-  operandsOf,
   type Redirect,
   redirectedInput,
   type Simple,
@@ -30,8 +29,8 @@ interface Preview<Value> {
   flow: Flow | undefined;
 }
 
-/** Functions and `eval` are followed this far. What lies beyond is judged as it runs. */
-const FOLLOWED = { depth: 8, characters: 100_000 };
+/** Functions, `eval` and the values of variables are followed this far. What lies beyond is judged as it runs. */
+const FOLLOWED = { depth: 8, characters: 100_000, values: 1_000_000 };
 
 export class Inspector {
   readonly #findings: Findings;
@@ -42,6 +41,7 @@ export class Inspector {
   readonly #uncalled = new Map<Definition, Forecast>();
   #depth = 0;
   #followed = 0;
+  #lookedUp = 0;
 
   constructor(setting: Setting) {
     this.#findings = new Findings(setting);
@@ -101,7 +101,7 @@ export class Inspector {
       case "test":
         return this.#test(node, place, node.test);
       case "arithmetic":
-        return void this.#texts(node, place, operandsOf(node.expression));
+        return void this.#texts(node, place, node.formula.words);
       case "redirected": {
         const { value: operands, flow } = this.#redirects(node, place);
         return this.#withInput(place, redirectedInput(node.redirects, operands), flow, () =>
@@ -270,6 +270,7 @@ export class Inspector {
       isPreview: true,
       variables: place.variables,
       parameters: place.parameters,
+      parser: this.#parser,
       rejectsUnset: false,
       lookUp: (name) => this.#lookUp(place, name),
       pause() {},
@@ -287,8 +288,13 @@ export class Inspector {
   }
 
   #lookUp({ parameters, variables, isBlind, isLater }: Forecast, name: string): string | undefined {
-    if (/^[1-9]/.test(name) && parameters[0] !== UNKNOWN) return parameters[Number(name) - 1];
     const mayChange = isBlind || isLater || this.#parser.assigned.has(name) || this.#assigned.has(name);
-    return mayChange || isProvided(name) ? UNKNOWN : variables.get(name);
+    const isKnownParameter = /^[1-9]/.test(name) && parameters[0] !== UNKNOWN;
+    const value = isKnownParameter
+      ? parameters[Number(name) - 1]
+      : mayChange || isProvided(name)
+        ? UNKNOWN
+        : variables.get(name);
+    return (this.#lookedUp += value?.length ?? 0) > FOLLOWED.values ? UNKNOWN : value;
   }
 }

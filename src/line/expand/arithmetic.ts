@@ -1,5 +1,5 @@
-import type { Expression } from "../parse/tree.js";
-import { unsupported } from "../refusals.js";
+import type { Expression, Formula } from "../parse/tree.js";
+import { unsupported, withinLimit } from "../refusals.js";
 import type { WordExpander } from "./host.js";
 import type { Steps } from "./steps.js";
 
@@ -40,37 +40,94 @@ const BINARY: Readonly<Record<string, (a: bigint, b: bigint) => bigint | boolean
   ",": (_, b) => b,
 };
 
-/** bash would read any other text as more arithmetic, which can even run commands. */
-export function integerOf(text: string, expander: WordExpander): bigint {
-  const name = /^[ \t\n]*([a-z_]\w*)[ \t\n]*$/i.exec(text)?.[1];
-  const value = name ? expander.valueOf(name) || "0" : text;
-  const [, sign, digits] =
-    /^[ \t\n]*([+-]?)(0x[\da-f]{1,16}|0[0-7]{0,22}|[1-9]\d{0,18}|10#\d{1,19})[ \t\n]*$/i.exec(value) ??
-    unsupported(value, "an arithmetic operand other than a whole number");
-  return wrap(BigInt(digits!.replace(/^0(?=\d)/, "0o").replace("10#", "")) * (sign === "-" ? -1n : 1n));
+const DECIMAL = /^(0|-?[1-9]\d{0,17})$/;
+const NUMBER = /^[ \t\n]*([+-]?)(?:0x([\da-f]{1,64})|(0[0-7]{0,64})|([1-9]\d?#)?([\da-z]{1,64}))[ \t\n]*$/i;
+/** With no `$`, quote or bracket, arithmetic can run no command. */
+const PLAIN_ARITHMETIC = /^[\w \t\n#+\-*/%<>=!&|^~?:(),]{0,1000}$/;
+
+/** Undefined for text that is not one number, in any base. */
+function numberIn(text: string): bigint | undefined {
+  if (DECIMAL.test(text)) return BigInt(text);
+  const [, sign, hex, octal, prefix, other] = NUMBER.exec(text) ?? [];
+  const base = hex ? 16 : octal ? 8 : parseInt(prefix ?? "10");
+  const digits = Array.from(hex ?? octal ?? other ?? "", (digit) => parseInt(digit, base));
+  if (sign === undefined || digits.some(Number.isNaN) || (!prefix && other?.startsWith("0"))) {
+    return undefined;
+  }
+  const value = digits.reduce((sum, digit) => sum * BigInt(base) + BigInt(digit), 0n);
+  return wrap(sign === "-" ? -value : value);
+}
+
+/** One calculation, with those that its variables hold. */
+class Calculator {
+  readonly #expander: WordExpander;
+  #nested = 0;
+
+  constructor(expander: WordExpander) {
+    this.#expander = expander;
+  }
+
+  /** Text that is arithmetic by itself, as a variable's value is. */
+  whole(text: string): bigint {
+    const number = numberIn(text || "0");
+    if (number !== undefined) return number;
+    if (!PLAIN_ARITHMETIC.test(text) || /^\s*\d[\w#]*\s*$/.test(text)) {
+      unsupported(text, "an arithmetic operand other than a whole number");
+    }
+    withinLimit("levels of nesting", ++this.#nested);
+    const { expression, words } = this.#expander.host.parser.formula(text);
+    return this.value(
+      expression,
+      words.map((word) => this.#expander.textAtOnce(word)!),
+    );
+  }
+
+  value(expression: Expression, texts: readonly string[]): bigint {
+    if (typeof expression === "bigint") return expression;
+    if (typeof expression === "string") return this.whole(this.#expander.valueOf(expression));
+    if (typeof expression === "number") return this.#operand(texts[expression]!);
+    const result = this.#apply(expression.operator, expression.operands, texts);
+    const value = typeof result === "boolean" ? (result ? 1n : 0n) : wrap(result);
+    if (expression.target) this.#expander.host.variables.set(expression.target, `${value}`);
+    return value;
+  }
+
+  /** bash pastes the text of a `$` into the expression, where an operator in it would bind to its neighbours. */
+  #operand(text: string): bigint {
+    const isOneTerm = /^[ \t\n]*[a-z_]\w*[ \t\n]*$/i.test(text);
+    return isOneTerm
+      ? this.whole(text)
+      : (numberIn(text) ?? unsupported(text, "an arithmetic operand other than a whole number"));
+  }
+
+  #apply(operator: string, operands: readonly Expression[], texts: readonly string[]): bigint | boolean {
+    if (operator === "=") return this.value(operands[1]!, texts);
+    const a = this.value(operands[0]!, texts);
+    if (operands.length === 1) return UNARY[operator]!(a);
+    if (operands.length === 3) return this.value(operands[a ? 1 : 2]!, texts);
+    if (operator === "&&") return a !== 0n && this.value(operands[1]!, texts) !== 0n;
+    if (operator === "||") return a !== 0n || this.value(operands[1]!, texts) !== 0n;
+    return BINARY[operator]!(a, this.value(operands[1]!, texts));
+  }
+}
+
+export const integerOf = (text: string, expander: WordExpander): bigint =>
+  new Calculator(expander).whole(text);
+
+function evaluate({ expression }: Formula, texts: readonly string[], expander: WordExpander): bigint {
+  const calculator = new Calculator(expander);
+  return typeof expression === "number" ? calculator.whole(texts[0]!) : calculator.value(expression, texts);
 }
 
 /** bash fills in every `$` before it evaluates anything, so that comes first here too. */
-export function* calculate(root: Expression, expander: WordExpander): Steps<bigint> {
-  const texts = new Map<Expression, string>();
-  for (let pending = [root], next; (next = pending.pop());) {
-    if ("operands" in next) pending.push(...next.operands.toReversed());
-    else texts.set(next, yield* expander.text(next.operand));
-  }
+export function* calculate(formula: Formula, expander: WordExpander): Steps<bigint> {
+  const texts: string[] = [];
+  for (const word of formula.words) texts.push(yield* expander.text(word));
+  return evaluate(formula, texts, expander);
+}
 
-  const evaluate = (expression: Expression): bigint => {
-    if ("operand" in expression) return integerOf(texts.get(expression)!, expander);
-    const value = wrap(BigInt(apply(expression.operator, expression.operands)));
-    if (expression.target) expander.host.variables.set(expression.target, `${value}`);
-    return value;
-  };
-  const apply = (operator: string, [a, b, c]: readonly Expression[]): bigint | boolean => {
-    if (!b) return UNARY[operator]!(evaluate(a!));
-    if (c) return evaluate(evaluate(a!) ? b : c);
-    if (operator === "=") return evaluate(b);
-    if (operator === "&&") return Boolean(evaluate(a!) && evaluate(b));
-    if (operator === "||") return Boolean(evaluate(a!) || evaluate(b));
-    return BINARY[operator]!(evaluate(a!), evaluate(b));
-  };
-  return evaluate(root);
+/** Undefined, with nothing done, if one of its words takes steps. */
+export function calculateAtOnce(formula: Formula, expander: WordExpander): bigint | undefined {
+  const texts = formula.words.map((word) => expander.textAtOnce(word));
+  return texts.includes(undefined) ? undefined : evaluate(formula, texts as string[], expander);
 }

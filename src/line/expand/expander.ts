@@ -2,11 +2,16 @@ import { homeFolder, UNKNOWN } from "../../policy/internal.js";
 import { checkReadable } from "../names.js";
 import { type Piece, type Redirect, type Word, wordsInside } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";
-import { calculate } from "./arithmetic.js";
+import { calculate, calculateAtOnce } from "./arithmetic.js";
 import { type Emit, Fields } from "./fields.js";
 import { ExpansionError, type ExpansionHost, type WordExpander } from "./host.js";
-import { emitValue, expandParameter } from "./parameter.js";
+import { emitValue, expandParameter, isList } from "./parameter.js";
 import { type Steps, wait } from "./steps.js";
+
+/** Without quotes, such text may vanish, be split or match files. */
+const MAY_CHANGE = /^$|[ \t\n*?]|\[[^]/;
+
+const isQuoted = (piece: Piece): boolean => "quoted" in piece && piece.quoted;
 
 /** Turns words as they were typed into the text that a command gets. */
 export class Expander implements WordExpander {
@@ -16,14 +21,45 @@ export class Expander implements WordExpander {
     this.host = host;
   }
 
+  /** The same as `words`, where each is plain and stays one word. Undefined otherwise, and then nothing was done. */
+  wordsAtOnce(words: readonly Word[]): string[] | undefined {
+    const texts: string[] = [];
+    let characters = 0;
+    for (const word of words) {
+      const text = this.textAtOnce(word);
+      if (text === undefined || (MAY_CHANGE.test(text) && !(word.length > 0 && word.every(isQuoted)))) {
+        return undefined;
+      }
+      withinLimit("characters in an expansion", (characters += text.length));
+      texts.push(text);
+    }
+    return texts;
+  }
+
+  textAtOnce(word: Word): string | undefined {
+    let whole = "";
+    for (const piece of word) {
+      if (piece.type === "text") whole += piece.text;
+      else if (piece.type !== "variable" || piece.operation || isList(piece.name)) return undefined;
+      else withinLimit("characters in an expansion", (whole += this.valueOf(piece.name)).length);
+    }
+    return whole;
+  }
+
+  /** The value of an assignment, where that takes no steps. */
+  valueAtOnce(word: Word): string | undefined {
+    const [piece] = word;
+    if (piece?.type !== "arithmetic" || word.length > 1) return this.textAtOnce(word);
+    return calculateAtOnce(piece.formula, this)?.toString();
+  }
+
   /** With splitting and globs. */
   *words(words: readonly Word[]): Steps<string[]> {
+    const plain = this.wordsAtOnce(words);
+    if (plain) return plain;
     const fields = new Fields();
     for (const word of words) {
-      const [piece] = word;
-      if (word.length === 1 && piece!.type === "text") {
-        fields.emit(piece!.text, piece!.quoted ? "quoted" : "bare");
-      } else yield* this.expand(word, fields.emit);
+      yield* this.expand(word, fields.emit);
       fields.end();
     }
     const expanded: string[] = [];
@@ -37,12 +73,16 @@ export class Expander implements WordExpander {
   }
 
   *text(word: Word): Steps<string> {
-    let whole = "";
+    let whole = this.textAtOnce(word);
+    if (whole !== undefined) return whole;
+    whole = "";
     yield* this.expand(word, (text) => withinLimit("characters in an expansion", (whole += text).length));
     return whole;
   }
 
   *pattern(word: Word): Steps<string> {
+    const [piece] = word;
+    if (word.length === 1 && piece!.type === "text" && !piece!.quoted) return piece!.text;
     let pattern = "";
     yield* this.expand(word, (text, quoting) => {
       pattern += quoting === "quoted" ? text.replace(/[\0-\x7f]/g, "\\$&") : text;
@@ -72,7 +112,7 @@ export class Expander implements WordExpander {
         if (piece.type === "command") emit(yield* wait(host.substituteCommand(piece.body)), quoting);
         else if (piece.type === "variable" && !piece.operation) emitValue(this, piece, emit);
         else if (host.isPreview) emit(yield* this.#preview(piece), quoting);
-        else if (piece.type === "arithmetic") emit(`${yield* calculate(piece.expression, this)}`, quoting);
+        else if (piece.type === "arithmetic") emit(`${yield* calculate(piece.formula, this)}`, quoting);
         else yield* expandParameter(this, piece, piece.operation!, emit);
       }
     }

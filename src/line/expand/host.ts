@@ -1,3 +1,4 @@
+import type { Parser } from "../parse/index.js";
 import type { Node, Word } from "../parse/tree.js";
 import type { Variables } from "../variables.js";
 import type { Emit } from "./fields.js";
@@ -8,6 +9,7 @@ export interface ExpansionHost {
   /** Nothing has run yet. A value may be `UNKNOWN`, so nothing is computed from one. */
   readonly isPreview: boolean;
   readonly variables: Variables;
+  readonly parser: Parser;
   /** `set -u` is on. */
   readonly rejectsUnset: boolean;
   /** The value of a variable, or of a parameter such as `?`. */
@@ -27,6 +29,8 @@ export interface WordExpander {
   readonly host: ExpansionHost;
   /** As one string. */
   text(word: Word): Steps<string>;
+  /** The same, for a word of only text and plain variables. Undefined for any other. */
+  textAtOnce(word: Word): string | undefined;
   /** As a glob, in which what was quoted is escaped. */
   pattern(word: Word): Steps<string>;
   expand(word: Word, emit: Emit): Steps<void>;

@@ -12,7 +12,7 @@ type Of<Type> = Extract<Operation, { type: Type }>;
 
 type Parameter = Extract<Piece, { type: "variable" }>;
 
-const isList = (name: string): boolean => name === "@" || name === "*";
+export const isList = (name: string): boolean => name === "@" || name === "*";
 
 /** `$name`, with nothing done to it. */
 export function emitValue(expander: WordExpander, parameter: Parameter, emit: Emit): void {
@@ -123,8 +123,7 @@ function* bounds(
   count: number,
 ): Steps<[number, number]> {
   const numberOf = function* (word: Word): Steps<number> {
-    const text = (yield* expander.text(word)).replace(/^ *\((.*)\) *$/, "$1");
-    return Number(integerOf(/^ *$/.test(text) ? "0" : text, expander));
+    return Number(integerOf(yield* expander.text(word), expander));
   };
   const offset = yield* numberOf(slice.offset);
   const start = offset < 0 ? count + offset : offset;

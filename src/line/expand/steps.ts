@@ -15,3 +15,9 @@ export function perform<Result>(steps: Steps<Result>, input?: unknown): Eventual
   const step = steps.next(input);
   return step.done ? step.value : step.value.then((value) => perform(steps, value));
 }
+
+/** Like a promise's `then`, but at once for a value that is there already. */
+export const then = <Value, Result>(
+  value: Eventually<Value>,
+  next: (value: Value) => Eventually<Result>,
+): Eventually<Result> => (value instanceof Promise ? value.then(next) : next(value));

@@ -3,7 +3,7 @@ import type * as Bash from "unbash";
 import { checkReadable, IDENTIFIER } from "../names.js";
 import { malformed, unsupported } from "../refusals.js";
 import type { Context } from "./context.js";
-import { type Expression, quotedText, type Word } from "./tree.js";
+import { type Expression, type Formula, quotedText, type Word } from "./tree.js";
 
 const ASSIGNMENT = /^([-+*/%&|^]|<<|>>)?=$/;
 
@@ -12,7 +12,9 @@ export function lowerArithmetic(
   expression: Bash.ArithmeticExpression | undefined,
   text: string,
   lowerPieces: (context: Context, word: Pick<Bash.Word, "text" | "parts">, quoted: boolean) => Word,
-): Expression {
+): Formula {
+  const words: Word[] = [];
+  const operand = (word: Word): number => words.push(word) - 1;
   const lowerParts = (parts: readonly Bash.WordPart[]): Word =>
     lowerPieces(context, { text: "", parts }, true);
   const bad = (): never => malformed(text, "bad arithmetic");
@@ -33,28 +35,23 @@ export function lowerArithmetic(
     switch (node.type) {
       case "ArithmeticWord":
         spelled += node.value;
-        if (IDENTIFIER.test(node.value)) checkReadable(node.value);
-        if (!node.parts && /^(10#)?\$([a-zA-Z_]\w*|[\d?#$!])$/.test(node.value)) {
-          const [base, name] = node.value.split("$");
-          return {
-            operand: [
-              quotedText(base!),
-              ...lowerParts([{ ...node, type: "SimpleExpansion", text: `$${name}` }]),
-            ],
-          };
+        if (IDENTIFIER.test(node.value)) return checkReadable(node.value);
+        if (/^(0|[1-9]\d{0,17})$/.test(node.value)) return BigInt(node.value);
+        if (!node.parts && /^(\d+#)?\$([a-zA-Z_]\w*|[\d?#$!])$/.test(node.value)) {
+          const [base, name] = node.value.split(/\$(.+)/);
+          return operand([
+            quotedText(base!),
+            ...lowerParts([{ ...node, type: "SimpleExpansion", text: `$${name}` }]),
+          ]);
         }
         if (!node.parts && !/^[\w#@]+$/.test(node.value)) bad();
         if (node.value.includes("'")) bad();
-        return {
-          operand: node.parts ? lowerParts(node.parts) : [quotedText(node.value)],
-        };
+        return operand(node.parts ? lowerParts(node.parts) : [quotedText(node.value)]);
       case "ArithmeticCommandExpansion":
         spelled += node.text;
-        return {
-          operand: lowerParts([{ ...node, script: node.script, type: "CommandExpansion" }]),
-        };
+        return operand(lowerParts([{ ...node, script: node.script, type: "CommandExpansion" }]));
       case "ArithmeticGroup":
-        return lower(node.expression, "(", ")");
+        return { operator: "+", operands: [lower(node.expression, "(", ")")] };
       case "ArithmeticTernary":
         return {
           operator: "?",
@@ -67,10 +64,10 @@ export function lowerArithmetic(
       }
       case "ArithmeticUnary": {
         const { operator, prefix } = node;
-        const operand = prefix ? lower(node.operand, operator) : lower(node.operand, "", operator);
-        if (operator.length === 1) return { operator, operands: [operand] };
-        const one = { operand: [quotedText(operator === "++" ? "1" : "-1")] };
-        const step = { operator: "+", operands: [operand, one], target: target(node.operand) };
+        const inner = prefix ? lower(node.operand, operator) : lower(node.operand, "", operator);
+        if (operator.length === 1) return { operator, operands: [inner] };
+        const one = operator === "++" ? 1n : -1n;
+        const step = { operator: "+", operands: [inner, one], target: target(node.operand) };
         return prefix ? step : { operator: "-", operands: [step, one] };
       }
     }
@@ -78,8 +75,8 @@ export function lowerArithmetic(
 
   // bash rejects a negative power even in a branch that it does not take.
   if (text.includes("**") && /\?|&&|\|\|/.test(text)) unsupported(text, "a power inside a condition");
-  const lowered = expression ? lower(expression) : { operand: [quotedText("0")] };
-  return withoutBlanks(spelled) === withoutBlanks(text) ? lowered : bad();
+  const lowered = expression ? lower(expression) : 0n;
+  return withoutBlanks(spelled) === withoutBlanks(text) ? { expression: lowered, words } : bad();
 }
 
 const withoutBlanks = (text: string): string => text.replace(/[ \t\n]/g, "");

@@ -9,15 +9,7 @@ import { lowerArithmetic } from "./arithmetic.js";
 import type { Context } from "./context.js";
 import { lowerRedirect, STDERR_TO_STDOUT } from "./redirects.js";
 import { lowerSimple } from "./simple.js";
-import {
-  type Arithmetic,
-  literal,
-  type Node,
-  quotedText,
-  type Redirect,
-  type Test,
-  type Word,
-} from "./tree.js";
+import { type Arithmetic, literal, type Node, type Redirect, type Test, type Word } from "./tree.js";
 import { lowerArgument, lowerPieces, lowerWord } from "./words.js";
 
 const ALL_PARAMETERS: Word = [{ type: "variable", name: "@", quoted: true }];
@@ -80,7 +72,7 @@ export function lowerCommand(context: Context, node: Bash.PipelineNode | Bash.An
         type: "count",
         start: arithmetic(context, node.initialize, start!),
         condition: /^[ \t\n]*$/.test(condition!)
-          ? { type: "arithmetic", expression: { operand: [quotedText("1")] }, text: "1" }
+          ? { type: "arithmetic", formula: { expression: 1n, words: [] }, text: "1" }
           : arithmetic(context, node.test, condition!),
         step: arithmetic(context, node.update, step!),
         body: context.list(node.body),
@@ -113,7 +105,7 @@ export function lowerCommand(context: Context, node: Bash.PipelineNode | Bash.An
 
 function arithmetic(context: Context, tree: Bash.ArithmeticExpression | undefined, text: string): Arithmetic {
   context.uses("((", "$((");
-  return { type: "arithmetic", expression: lowerArithmetic(context, tree, text, lowerPieces), text };
+  return { type: "arithmetic", formula: lowerArithmetic(context, tree, text, lowerPieces), text };
 }
 
 function lowerPipeline(context: Context, { prefixes, commands, operators }: Bash.Pipeline): Node {

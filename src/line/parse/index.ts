@@ -1,5 +1,4 @@
 // unbash accepts all of bash and some broken text too. This turns its tree into ours, or refuses.
-import { parse } from "unbash";
 import type * as Bash from "unbash";
 
 import { PolicyError, refusal } from "../../policy/internal.js";
@@ -7,10 +6,11 @@ import { checkVariable } from "../names.js";
 import { malformed, unsupported, withinLimit } from "../refusals.js";
 import { lowerCommand } from "./commands.js";
 import type { Context } from "./context.js";
-import type { Node } from "./tree.js";
+import { parseWithinLimit } from "./size.js";
+import type { Formula, Node } from "./tree.js";
 
 /** A loop that evaluates ever new text must not fill the memory. */
-const MAX_REMEMBERED = 64;
+const REMEMBERED = { texts: 64, characters: 100_000 };
 
 /** Parses a line and the scripts that it runs. The same text gives the same nodes, by which approvals are known. */
 export class Parser {
@@ -32,8 +32,16 @@ export class Parser {
     const key = `${Number(isFile)}${text}`;
     const script =
       this.#remembered.get(key) ?? new Lowering(text, this.#denied, this.assigned, isFile).whole();
-    if (this.#remembered.size < MAX_REMEMBERED) this.#remembered.set(key, script);
+    if (this.#remembered.size < REMEMBERED.texts && text.length < REMEMBERED.characters) {
+      this.#remembered.set(key, script);
+    }
     return script;
+  }
+
+  /** Arithmetic that turns up as the line runs, as in a variable. */
+  formula(text: string): Formula {
+    const node = this.parse(`((${text}))`);
+    return node.type === "arithmetic" ? node.formula : malformed(text, "bad arithmetic");
   }
 }
 
@@ -55,7 +63,7 @@ class Lowering implements Context {
   whole(): Node {
     if (this.#source.includes("\0")) malformed("\\0", "a line cannot hold a NUL");
     try {
-      return this.script(parse(this.#source));
+      return this.script(parseWithinLimit(this.#source));
     } catch (error) {
       if (error instanceof RangeError) withinLimit("levels of nesting", Infinity);
       throw error;

@@ -59,6 +59,8 @@ function lowerHeredoc(context: Context, { operator, delimiter, body, closing }: 
     // Inside a heredoc the parser reports no unclosed expansion.
     const { errors: [error] = [], commands } = parse(`"${part.text}"`);
     if (error) malformed(part.text, error.message);
+    // Some versions of bash split it there.
+    if (/^\$\{?\*/.test(part.text)) unsupported(part.text, "inside a heredoc", "use $@");
     if (stripsTabs && part.text.includes("\n\t")) {
       unsupported(part.text, "an expansion over several lines of a <<- heredoc");
     }

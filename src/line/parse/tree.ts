@@ -6,7 +6,7 @@ export type Piece =
   | { type: "home" }
   | { type: "variable"; name: string; operation?: Operation | undefined; quoted: boolean }
   | { type: "command"; body: Node; quoted: boolean }
-  | { type: "arithmetic"; expression: Expression; quoted: boolean }
+  | { type: "arithmetic"; formula: Formula; quoted: boolean }
   | { type: "process"; body: Node }
   /** Double quotes around `$@`. With no parameters, they make no word unless they hold other text. */
   | { type: "spread"; pieces: Word };
@@ -25,8 +25,15 @@ export type Operation =
   | { type: "slice"; offset: Word; length: Word | undefined }
   | { type: "case"; operator: string };
 
+/** A constant, a variable's name, the index of one of the formula's words, or an operation. */
 export type Expression =
-  { operand: Word } | { operator: string; operands: readonly Expression[]; target?: string };
+  bigint | string | number | { operator: string; operands: readonly Expression[]; target?: string };
+
+/** Arithmetic, with the words in it that must be expanded first. */
+export interface Formula {
+  expression: Expression;
+  words: readonly Word[];
+}
 
 /** The inside of `[[ ]]`. */
 export type Test =
@@ -57,7 +64,7 @@ export interface Simple {
 
 export interface Arithmetic {
   type: "arithmetic";
-  expression: Expression;
+  formula: Formula;
   text: string;
 }
 
@@ -95,13 +102,10 @@ export type NodeOf<Type> = Extract<Node, { type: Type }>;
 export const literal = (word: Word | undefined): string | undefined =>
   word?.every((piece) => piece.type === "text") ? word.map(({ text }) => text).join("") : undefined;
 
-export const operandsOf = (expression: Expression): Word[] =>
-  "operand" in expression ? [expression.operand] : expression.operands.flatMap(operandsOf);
-
 /** The words that must be expanded for a piece to be computed. */
-export const wordsInside = (piece: Extract<Piece, { type: "variable" | "arithmetic" }>): Word[] =>
+export const wordsInside = (piece: Extract<Piece, { type: "variable" | "arithmetic" }>): readonly Word[] =>
   piece.type === "arithmetic"
-    ? operandsOf(piece.expression)
+    ? piece.formula.words
     : Object.values(piece.operation ?? {}).filter(Array.isArray);
 
 /** What redirects give a command as input: the text of a heredoc, true for a file, and undefined for no change. */

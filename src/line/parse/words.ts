@@ -114,7 +114,7 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
       return [
         {
           type: "arithmetic",
-          expression: lowerArithmetic(context, part.expression, text, lowerPieces),
+          formula: lowerArithmetic(context, part.expression, text, lowerPieces),
           quoted,
         },
       ];

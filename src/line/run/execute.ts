@@ -2,12 +2,12 @@ import { close, enlargePipe, openPipe, type Pipe } from "../../core/libc.js";
 import { after } from "../../core/timers.js";
 import { PolicyError } from "../../policy/internal.js";
 import { pipelineFlows } from "../downloads.js";
-import { calculate } from "../expand/arithmetic.js";
+import { calculate, calculateAtOnce } from "../expand/arithmetic.js";
 import type { Expander } from "../expand/expander.js";
 import { ExpansionError } from "../expand/host.js";
 import { matches } from "../expand/parameter.js";
-import { type Eventually, perform, type Steps } from "../expand/steps.js";
-import type { Node, NodeOf, Word } from "../parse/tree.js";
+import { type Eventually, perform, type Steps, then } from "../expand/steps.js";
+import type { Arithmetic, Node, NodeOf, Word } from "../parse/tree.js";
 import { Jump, ShellExit } from "../shell/control.js";
 import { Descriptors } from "../shell/descriptors.js";
 import { type Streams, write } from "../shell/io.js";
@@ -16,13 +16,13 @@ import type { Shell } from "../shell/shell.js";
 import { Stopwatch } from "../shell/stopwatch.js";
 import { withFunction } from "../state.js";
 import { Expansion, type Interpreter } from "./expansion.js";
-import { runSimple } from "./simple.js";
+import { runPlain, runSimple } from "./simple.js";
 
 // Most lines need neither, and a CLI call pays for every file that it loads.
 const background = () => require("./background.js") as typeof import("./background.js");
-const conditional = () => require("./test.js") as typeof import("./test.js");
+let conditional: typeof import("./test.js") | undefined;
 
-const interpreter: Interpreter = { execute, runInSubshell };
+const interpreter: Interpreter = { execute: async (...args) => execute(...args), runInSubshell };
 
 /** A pipeline that lasts this long may be moving bulk data, which larger pipes speed up. */
 const LONG_PIPELINE_MS = 10;
@@ -44,11 +44,44 @@ export async function runInSubshell(
   }
 }
 
-async function execute(shell: Shell, node: Node, streams: Streams): Promise<number> {
+/** Most steps of a loop have nothing to wait for, and then this gives a number. */
+function execute(shell: Shell, node: Node, streams: Streams): Eventually<number> {
+  if (node.type !== "simple" && node.type !== "arithmetic") return executeInSteps(shell, node, streams);
+  const running = runAtOnce(shell, node, streams) ?? runWithWords(shell, node, streams);
+  return typeof running === "number"
+    ? finish(shell, running)
+    : running.then((status) => finish(shell, status));
+}
+
+/** Undefined, with nothing done, for a command that needs more than its shell's variables. */
+function runAtOnce(
+  shell: Shell,
+  node: NodeOf<"simple" | "arithmetic">,
+  streams: Streams,
+): Eventually<number> | undefined {
+  if (shell.options.xtrace || shell.starting || shell.mustYield()) return undefined;
+  const { expander } = (shell.plainExpansion ??= new Expansion(shell, new Descriptors([]), interpreter));
+  let status: Eventually<number> | undefined;
+  if (node.type === "simple") status = runPlain(shell, node, streams, expander, interpreter);
+  else {
+    const value = calculateAtOnce(node.formula, expander);
+    status = value === undefined ? undefined : Number(value === 0n);
+  }
+  if (status === undefined) return undefined;
+  if (typeof status === "number" && !shell.variables.hasUnjudged) return status;
+  return then<number, number>(status, (code) => {
+    shell.origin = node;
+    return shell.variables.hasUnjudged ? permitExports(shell).then(() => code) : code;
+  });
+}
+
+async function executeInSteps(
+  shell: Shell,
+  node: Exclude<Node, { type: "simple" | "arithmetic" }>,
+  streams: Streams,
+): Promise<number> {
   switch (node.type) {
-    case "simple":
     case "test":
-    case "arithmetic":
       return finish(shell, await runWithWords(shell, node, streams));
     case "pipeline":
       return finish(shell, await runPipeline(shell, node.stages, streams));
@@ -56,7 +89,10 @@ async function execute(shell: Shell, node: Node, streams: Streams): Promise<numb
       return finish(shell, await runInSubshell(shell.fork(), node.body, streams));
     case "list": {
       let status = 0;
-      for (const item of node.items) status = await execute(shell, item, streams);
+      for (const item of node.items) {
+        const running = execute(shell, item, streams);
+        status = typeof running === "number" ? running : await running;
+      }
       return status;
     }
     case "chain": {
@@ -83,19 +119,20 @@ async function execute(shell: Shell, node: Node, streams: Streams): Promise<numb
       }
       return node.otherwise ? execute(shell, node.otherwise, streams) : (shell.status = 0);
     case "while":
-      return loop(
-        shell,
-        node.body,
-        streams,
-        async () => ((await test(shell, node.condition, streams)) === 0) === node.runsOnSuccess,
+      return loop(shell, node.body, streams, () =>
+        then(test(shell, node.condition, streams), (status) => (status === 0) === node.runsOnSuccess),
       );
     case "count": {
+      // These leave `$?` as it was.
+      const count = (part: Arithmetic) =>
+        runAtOnce(shell, part, streams) ?? runWithWords(shell, part, streams);
       let advance = node.start;
-      return loop(shell, node.body, streams, async () => {
-        await runWithWords(shell, advance, streams);
-        advance = node.step;
-        return (await runWithWords(shell, node.condition, streams)) === 0;
-      });
+      return loop(shell, node.body, streams, () =>
+        then(count(advance), () => {
+          advance = node.step;
+          return then(count(node.condition), (status) => status === 0);
+        }),
+      );
     }
     case "for":
     case "case":
@@ -135,13 +172,15 @@ function finish(shell: Shell, status: number): number {
   return status;
 }
 
-async function test(shell: Shell, condition: Node, streams: Streams): Promise<number> {
+function test(shell: Shell, condition: Node, streams: Streams): Eventually<number> {
   const { isTested } = shell;
+  let running: Eventually<number> | undefined;
   shell.isTested = true;
   try {
-    return await execute(shell, condition, streams);
+    running = execute(shell, condition, streams);
+    return typeof running === "number" ? running : running.finally(() => (shell.isTested = isTested));
   } finally {
-    shell.isTested = isTested;
+    if (!(running instanceof Promise)) shell.isTested = isTested;
   }
 }
 
@@ -181,7 +220,8 @@ async function runCompound(
   const { options } = shell;
   switch (node.type) {
     case "test":
-      return Number(!(await perform(conditional().evaluate(shell, node.test, expander, streams))));
+      conditional ??= require("./test.js") as typeof import("./test.js");
+      return Number(!(await perform(conditional.evaluate(shell, node.test, expander, streams))));
     case "arithmetic":
       if (options.xtrace) {
         await shell.trace(
@@ -189,7 +229,7 @@ async function runCompound(
           `(( ${node.text.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, a, b) => shell.lookUp(a ?? b) ?? "")} ))`,
         );
       }
-      return Number((await perform(calculate(node.expression, expander))) === 0n);
+      return Number((await perform(calculate(node.formula, expander))) === 0n);
     case "redirected": {
       const operands = await perform(expander.operands(node.redirects));
       if (!(await descriptors.redirect(shell, node.redirects, operands))) return finish(shell, 1);
@@ -240,8 +280,10 @@ async function loop(
   try {
     for (;;) {
       try {
-        if (!(await advance())) break;
-        status = await execute(shell, body, streams);
+        const goesOn = advance();
+        if (!(typeof goesOn === "boolean" ? goesOn : await goesOn)) break;
+        const running = execute(shell, body, streams);
+        status = typeof running === "number" ? running : await running;
       } catch (error) {
         if (!(error instanceof Jump) || --error.loops > 0) throw error;
         status = shell.status;

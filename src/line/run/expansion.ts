@@ -7,6 +7,7 @@ import { glob, type GlobHost } from "../expand/glob.js";
 import type { ExpansionHost } from "../expand/host.js";
 import type { Eventually } from "../expand/steps.js";
 import { decode } from "../expand/text.js";
+import type { Parser } from "../parse/index.js";
 import type { Node } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";
 import type { Descriptors } from "../shell/descriptors.js";
@@ -69,6 +70,10 @@ export class Expansion implements ExpansionHost {
 
   get variables(): Variables {
     return this.#shell.variables;
+  }
+
+  get parser(): Parser {
+    return this.#shell.line.parser;
   }
 
   get rejectsUnset(): boolean {

@@ -1,18 +1,48 @@
 import type { BuiltInCommand } from "../builtins/built-in.js";
 import { resolveCommand } from "../builtins/index.js";
+import type { Expander } from "../expand/expander.js";
 import { ExpansionError } from "../expand/host.js";
-import { perform } from "../expand/steps.js";
+import { type Eventually, perform } from "../expand/steps.js";
 import { type Assignment, type Redirect, redirectedInput, type Simple } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
 import { returned } from "../shell/control.js";
 import type { Descriptors } from "../shell/descriptors.js";
 import { readAll, type Streams, write } from "../shell/io.js";
-import { permitBuiltIn } from "../shell/permits.js";
+import { hasPassed, permitBuiltIn } from "../shell/permits.js";
 import { withProgram } from "../shell/program.js";
 import type { Shell } from "../shell/shell.js";
 import { showAssignment, showWord } from "../shell/trace.js";
 import { bodyOf, type Definition } from "../state.js";
 import { Expansion, type Interpreter } from "./expansion.js";
+
+/**
+ * The short way for what loops are made of: one assignment, a function, or a built-in that has passed the policy
+ * already and whose arguments are no matter to it. Undefined, with nothing done, for any other command.
+ */
+export function runPlain(
+  shell: Shell,
+  { assignments, words, redirects }: Simple,
+  streams: Streams,
+  expander: Expander,
+  interpreter: Interpreter,
+): Eventually<number> | undefined {
+  if (redirects.length > 0 || assignments.length > (words.length > 0 ? 0 : 1)) return undefined;
+  const [assignment] = assignments;
+  if (assignment) {
+    const { name, value, appends } = assignment;
+    const text = expander.valueAtOnce(value);
+    if (text === undefined) return undefined;
+    shell.variables.set(name, shell.variables.valueAfter(name, text, appends));
+    return 0;
+  }
+  const typed = expander.wordsAtOnce(words);
+  if (!typed?.length || !(shell.functions.has(typed[0]!) || hasPassed(shell, typed[0]!))) return undefined;
+  const { argv, builtIn, definition } = resolveCommand(typed, shell);
+  if (definition) return callFunction(shell, definition, argv, streams, interpreter);
+  if (!builtIn?.isInert) return undefined;
+  if (builtIn.readsInput) shell.line.unread.delete(streams[0]);
+  return builtIn.run({ shell, streams, separators: undefined, execute: interpreter.execute });
+}
 
 /** Expands a command, judges its final argv, and only then opens its files and runs it. */
 export async function runSimple(

@@ -68,7 +68,7 @@ export function* evaluate(
       (yield* wait(sorted(globHostOf(shell), [left, right])))[operator === "<" ? 0 : 1] === left
     );
   }
-  return compareIntegers(operator, integerOf(left || "0", expander), integerOf(right || "0", expander));
+  return compareIntegers(operator, integerOf(left, expander), integerOf(right, expander));
 }
 
 function* regexOf(expander: Expander, word: Word): Steps<string> {

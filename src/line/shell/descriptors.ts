@@ -104,10 +104,12 @@ export class Descriptors {
     try {
       // In a sandbox, what a person approved may lie beyond the walls.
       const beyond = shell.line.policy.surroundings.passage?.open(operator, name, shell.cwd);
-      return void this.adopt(
-        fd,
-        beyond ? await beyond : openSync(path, OPEN_FLAGS[operator] | O_NOCTTY, 0o666),
-      );
+      const opened = beyond ? await beyond : openSync(path, OPEN_FLAGS[operator] | O_NOCTTY, 0o666);
+      if (stats?.isFile()) {
+        shell.line.files.add(opened);
+        this.#closers.push(() => shell.line.files.delete(opened));
+      }
+      return void this.adopt(fd, opened);
     } catch (error) {
       const { code, message } = error as ErrnoException;
       if (code === "EMFILE" || code === "ENFILE") throw error;

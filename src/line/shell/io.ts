@@ -37,7 +37,8 @@ export const carriesInput = (stream: Stream): boolean =>
 /** False if the write failed. With no reader left, the shell ends as if by SIGPIPE. */
 export async function write(job: Job, stream: Stream, data: string | Uint8Array): Promise<boolean> {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
-  if (typeof stream === "function" && bytes.length > 0) await stream(bytes);
+  const held = typeof stream === "function" && bytes.length > 0 && stream(bytes);
+  if (held) await held;
   for (let offset = 0; typeof stream === "number" && offset < bytes.length;) {
     if (!isReady(stream, "write")) await untilReady(job, stream, "write");
     try {

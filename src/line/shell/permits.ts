@@ -12,6 +12,9 @@ interface Manner {
   isLikeProgram?: boolean | undefined;
 }
 
+/** Whether a built-in of this name has passed here, in a form whose arguments are no matter to the policy. */
+export const hasPassed = ({ line, cwd }: Shell, name: string): boolean => line.passed.get(name) === cwd;
+
 export function permitBuiltIn(
   shell: Shell,
   argv: readonly string[],
@@ -19,7 +22,7 @@ export function permitBuiltIn(
 ): Eventually<void> {
   const { policy, gate, resolver, passed } = shell.line;
   const name = argv[0]!;
-  if (isInert && passed.get(name) === shell.cwd) return undefined;
+  if (isInert && hasPassed(shell, name)) return undefined;
   // The folder that `cd` leaves does not matter, so a session that was let out can come back.
   const cwd = name === "cd" ? undefined : shell.cwd;
   const isAlwaysAlike = isInert && !policy.rules.hasLimits && !policy.config.programs && !gate.isLogged;

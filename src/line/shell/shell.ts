@@ -2,6 +2,7 @@ import type { Job } from "../../core/job.js";
 import type { Env } from "../../core/types.js";
 import { collect, type Policy, Resolver } from "../../policy/internal.js";
 import { type Flows, outerFlows } from "../downloads.js";
+import type { Expander } from "../expand/expander.js";
 import type { Eventually } from "../expand/steps.js";
 import type { Parser } from "../parse/index.js";
 import type { Node } from "../parse/tree.js";
@@ -27,6 +28,8 @@ export interface Line extends Setting {
   unread: Map<Stream, string>;
   /** For each built-in whose arguments are no matter to the policy, the folder in which it last passed. */
   passed: Map<string, string>;
+  /** The descriptors that redirects have opened on plain files. */
+  files: Set<number>;
 }
 
 interface Setting {
@@ -51,6 +54,7 @@ export const newLine = (setting: Setting): Line => ({
   resolver: new Resolver(),
   unread: new Map(),
   passed: new Map(),
+  files: new Set(),
 });
 
 /** How a background job tells the shell that started it about its first command. */
@@ -103,6 +107,8 @@ export class Shell implements Place {
   /** The part of the line that it is running. */
   origin: Node | undefined;
   hasExited = false;
+  /** Kept for the words that take no steps, to spare each command making its own. */
+  plainExpansion: { expander: Expander } | undefined;
 
   constructor(line: Line, from: Inherited, variables: Variables, functions: Functions) {
     this.line = line;
@@ -188,10 +194,16 @@ export class Shell implements Place {
     return name.startsWith("/") ? name : `${this.cwd}/${name}`;
   }
 
+  /** Throws once the line is stopped. Otherwise it tells whether the host is due a turn. */
+  mustYield(): boolean {
+    if (this.line.self?.fatalSignal) this.job.stop("abort");
+    this.job.throwIfStopped();
+    return isSliceOver();
+  }
+
   /** Called between steps, so that a loop can be stopped and does not starve the host. */
   yieldToHost(): Eventually<void> {
-    if (this.line.self?.fatalSignal) this.job.stop("abort");
-    if (!isSliceOver()) return this.job.throwIfStopped();
+    if (!this.mustYield()) return undefined;
     return nextSlice(this.job).then(() => {
       this.line.resolver = new Resolver();
       this.job.throwIfStopped();
@@ -210,9 +222,12 @@ export class Shell implements Place {
   }
 
   /** Runs a function, a sourced file or an `eval`, and then takes back what `changes` did to the shell. */
-  async nest(changes: Partial<Shell>, work: () => Promise<number>): Promise<number> {
+  async nest(
+    changes: Partial<Pick<Shell, "frame" | "parameters" | "loopDepth" | "traceDepth">>,
+    work: () => Promise<number>,
+  ): Promise<number> {
     withinLimit("nested calls", this.callDepth + 1);
-    const before = Object.keys(changes).map((key) => [key, this[key as keyof Shell]]);
+    const { frame, parameters, loopDepth, traceDepth } = this;
     Object.assign(this, changes);
     this.callDepth++;
     try {
@@ -221,7 +236,10 @@ export class Shell implements Place {
       return await work();
     } finally {
       this.callDepth--;
-      Object.assign(this, Object.fromEntries(before));
+      this.frame = frame;
+      this.loopDepth = loopDepth;
+      this.traceDepth = traceDepth;
+      if (changes.parameters) this.parameters = parameters;
     }
   }
 
