@@ -7,6 +7,7 @@ const SUITES = [
   "line",
   "git",
   "sandbox",
+  "walls",
   "network",
   "tool",
   "cli",

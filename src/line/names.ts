@@ -4,14 +4,13 @@ import { unsupported } from "./refusals.js";
 export const IDENTIFIER = /^[a-z_]\w*$/i;
 
 const SPECIAL_VARIABLE =
-  /^(BASH\w*|S?RANDOM|SECONDS|EPOCH(SECONDS|REALTIME)|LINENO|PIPESTATUS|E?UID|PPID|GROUPS|HOSTNAME|(HOST|OS|MACH)TYPE|SHLVL|SHELLOPTS|FUNCNAME|OPT(IND|ERR)|PS4|TIMEFORMAT|FUNCNEST|DIRSTACK|HISTCMD|COMP_WORDBREAKS|IFS|(GLOB|EXEC)IGNORE|GLOBSORT|CDPATH|POSIXLY_CORRECT|TMOUT|_)$/;
+  /^(BASH\w*|S?RANDOM|SECONDS|EPOCH(SECONDS|REALTIME)|LINENO|PIPESTATUS|E?UID|PPID|GROUPS|HOSTNAME|(HOST|OS|MACH)TYPE|SHLVL|SHELLOPTS|FUNCNAME|OPT(IND|ERR)|PS4|TIMEFORMAT|FUNCNEST|DIRSTACK|HISTCMD|COMP_WORDBREAKS|(GLOB|EXEC)IGNORE|GLOBSORT|CDPATH|POSIXLY_CORRECT|TMOUT|_)$/;
 
 const VARIABLE_HINTS: Readonly<Record<string, string>> = {
-  IFS: "it may be set only for one read, as in IFS= read -r line",
+  SECONDS: "use $(date +%s)",
   HOSTNAME: "use $(hostname)",
   UID: "use $(id -u)",
   EUID: "use $(id -u)",
-  PIPESTATUS: "use set -o pipefail",
 };
 
 /** Splits `NAME=value`, `NAME+=value` or a bare `NAME`, as `export` takes them. */
@@ -22,7 +21,8 @@ export function splitAssignment(word: string): [name: string, value?: string, ap
 }
 
 /** The parameters and special variables that the shell provides. They can be read, and not set. */
-const PROVIDED = /^([?#@*$!]|\d+|RANDOM|BASH_SOURCE|BASH_VERSION|FUNCNAME|OSTYPE)$/;
+const PROVIDED =
+  /^([?#@*$!]|\d+|(BASH_REMATCH|PIPESTATUS)(\[([@*]|0|[1-9]\d*)\])?|RANDOM|BASH_SOURCE|BASH_VERSION|FUNCNAME|OSTYPE)$/;
 
 export const isProvided = (name: string): boolean => PROVIDED.test(name);
 

@@ -4,7 +4,7 @@ import type { Policy } from "../policy/internal.js";
 import type { Parser } from "./parse/index.js";
 import type { Node } from "./parse/tree.js";
 import { withinLimit } from "./refusals.js";
-import { type Variable, Variables } from "./variables.js";
+import { BLANKS, type Variable, Variables } from "./variables.js";
 
 export interface Definition {
   /** The whole definition, as it was typed. */
@@ -34,6 +34,9 @@ export interface State {
   parameters: readonly string[];
   /** `$!` */
   lastJob?: number | undefined;
+  pipeStatus: readonly number[];
+  /** `BASH_REMATCH`, or null where bash's would depend on its C library. */
+  matches: readonly string[] | null;
   /** The latest jobs that have ended, for `wait`. */
   endedJobs: { pid: number; status: number }[];
   /** The last line ended with `exit`. */
@@ -67,6 +70,10 @@ export const STATE = objectOf<State>({
   ),
   parameters: required(listOf(STRING)),
   lastJob: INTEGER,
+  pipeStatus: required(listOf(INTEGER)),
+  matches: required(
+    shape("a list of text, or null", (value) => value === null || fits(value, listOf(STRING))),
+  ),
   endedJobs: required(listOf(objectOf<State["endedJobs"][number]>({ pid: WHOLE, status: WHOLE }))),
   hasExited: required(FLAG),
 });
@@ -81,7 +88,9 @@ export function stateAt(cwd: string): State {
     cwd,
     logicalCwd: cwd,
     status: 0,
-    variables: [],
+    variables: [["IFS", { value: BLANKS, isExported: false }]],
+    pipeStatus: [],
+    matches: [],
     functions: [],
     parameters: [],
     endedJobs: [],

@@ -1,7 +1,9 @@
 import type { Env } from "../core/types.js";
 import type { Finding, Judgement } from "../policy/internal.js";
 import { checkVariable } from "./names.js";
-import { withinLimit } from "./refusals.js";
+import { unsupported, withinLimit } from "./refusals.js";
+
+export const BLANKS = " \t\n";
 
 export interface Variable {
   value?: string | undefined;
@@ -9,7 +11,7 @@ export interface Variable {
   /** A person has approved the export of this value. */
   isApproved?: boolean | undefined;
   /** It ends with its scope, and then `outer` is seen again. */
-  local?: { scope: number; outer: Variable | undefined; isPrefix: boolean } | undefined;
+  local?: { scope: number; outer: Variable | undefined; isPrefix: boolean; wasPrefix: boolean } | undefined;
 }
 
 /** A local variable with no value yet leaves commands the one that it hides. */
@@ -86,14 +88,19 @@ export class Variables {
     const outer = this.own.get(checkVariable(name));
     if (outer?.local?.scope === this.scope) return;
     withinLimit("variables", this.own.size + 1);
-    this.own.set(name, { isExported: this.#isExported(name), local: { scope: this.scope, outer, isPrefix } });
-    // As in bash, a function's local variable starts with the value that stood before the call.
-    if (outer?.local?.isPrefix && outer.local.scope === this.scope - 1) this.set(name, outer.value);
+    // As in bash, an assignment that stood before the call becomes the function's local variable.
+    const prefix = !isPrefix && outer?.local?.isPrefix && outer.local.scope === this.scope - 1 && outer.local;
+    const local = {
+      scope: this.scope,
+      outer: prefix ? prefix.outer : outer,
+      isPrefix,
+      wasPrefix: isPrefix || Boolean(prefix),
+    };
+    this.own.set(name, prefix ? { ...outer, local } : { isExported: this.#isExported(name), local });
   }
 
-  /** An assignment that stands before a command. `IFS` there is for `read` alone, which is handed it. */
+  /** An assignment that stands before a command. */
   setPrefix(name: string, value: string): void {
-    if (name === "IFS") return;
     this.makeLocal(name, true);
     this.set(name, value, true);
   }
@@ -158,6 +165,13 @@ export class Variables {
       else if (name in env) delete env[name];
     }
     return env;
+  }
+
+  /** `IFS` */
+  get separators(): string {
+    const separators = this.get("IFS") ?? BLANKS;
+    if (separators === BLANKS || /^[\0\t\n -~]*$/.test(separators)) return separators;
+    return unsupported("IFS", "set to unusual separators");
   }
 
   locale(category: "LC_CTYPE" | "LC_COLLATE"): string {

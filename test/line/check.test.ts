@@ -108,7 +108,6 @@ table(
       "kill 0",
       "kill -9 -1",
       "echo ${a[0]}",
-      "IFS=:",
       "ls @(a)",
       "echo ${!a}",
       "ls 3>&1",

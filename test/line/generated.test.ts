@@ -81,7 +81,79 @@ const format = some(
   3,
 );
 
+const calls = any(
+  "f",
+  "f a ''",
+  "x=t f",
+  "f; echo $? $x",
+  "f | cat",
+  "time f",
+  "f || echo or",
+  "if f; then :; fi",
+  "for i in 1 2; do f $i; done",
+  "echo $(f)",
+  "f & wait $!",
+);
+const { step } = fc.letrec((tie) => {
+  const list = some(tie("step"), 3, "; ");
+  return {
+    step: fc.oneof(
+      { maxDepth: 2 },
+      any(
+        ...String.raw`echo $? "${"${x-none}"}" $# $1 ${"${PIPESTATUS[@]}"};printenv x;false;x=1;x+=2;local x;local x=3;export x;unset x;shift;set -- p q`.split(
+          ";",
+        ),
+        ...String.raw`return;return 2;exit 3;break;set -e;g;u;x=4 g;[[ $x ]];((x));false | true;! true;true & wait`.split(
+          ";",
+        ),
+      ),
+      shape`eval '${any("false", "return 4", "local x=5", "echo $?", "break", "false && true", "")}'`,
+      shape`. <(echo '${any("false", "return 4", "x=6", "echo $? $1", "false && true", "shift", "")}') ${any("", "s")}`,
+      shape`case $x in 1) ${list}${words(";; ;& ;;&")} *) ${any("", list)};; esac`,
+      shape`for ((i = 0; i < 2 && c++ < 9; i++)); do ${list}; done`,
+      shape`{ ${list}; } ${words("&& ||")} echo $?`,
+      shape`( ${list} )`,
+      shape`{ ${list}; } & wait $!`,
+    ),
+  };
+});
+
+const parameters = any("", "''", "a", "'a b' c", "'' ''", "' a:' '' :b", "a: b");
+const list = any(
+  words(
+    "$@ $* $# $1 ${2} $e x '' ${#@} ${@:2} ${*:1:2} ${@:-d} ${*:+p} ${@-d} ${u:-$@} ${u:-$*} ${1+$@} ${1:+y}",
+  ),
+  "${@: -1}",
+);
+const separators = any("IFS=:", "IFS=", "IFS=': '", "IFS=' '", "IFS=:x", "unset IFS", "IFS=$'\\n'");
+const separated = some(any("a", "b", ":", ":", " ", " ", "x", "\n"), 6);
+
+const { regex } = fc.letrec((tie) => ({
+  regex: some(
+    shape`${fc.oneof({ maxDepth: 2 }, words(String.raw`a a b b . [ab] [^a] \. [[:alpha:]]`), shape`(${tie("regex")})`, shape`(${tie("regex")}|${tie("regex")})`)}${any("", "", "", words("* + ? {2} {1,2}"))}`,
+    3,
+  ),
+}));
+const { condition } = fc.letrec((tie) => ({
+  condition: fc.oneof(
+    { maxDepth: 2 },
+    shape`${any("", words("-n -z -f -d -e -L -x -s -v"))} ${words("a.txt sub link bin/tool nope '' $e $s a $g")}`,
+    shape`${words("$a $s $b $e a.txt 10 B")} ${words("== != = < > =~")} ${some(atom, 2)}`,
+    shape`${words("1 n $n $e 010 n+1")} ${words("-eq -ne -lt -le -gt -ge")} ${words("3 4 8 u")}`,
+    shape`${tie("condition")} ${words("&& ||")} ${tie("condition")}`,
+    shape`! ( ${tie("condition")} )`,
+  ),
+}));
+
 const GENERATORS = {
+  functions: shape`x=0; g() { echo "g$x"; }; u() { unset x; }; f() { ${some(step, 4, "; ")}; }; ${calls}; echo $? $x`,
+  parameters: shape`set -- ${parameters}; ${any(":", separators)}; printf '<%s>' . ${some(any(list, shape`"${some(list, 2)}"`), 2)}; x=${list}; echo "$x"`,
+  splitting: shape`x='${separated}'; y='${separated}'; ${separators}; printf '<%s>' . ${some(words('$x $y "$y" : "" ${u-a:b} $(echo)'), 3)}`,
+  conditions: shape`[[ ${condition} ]]`,
+  case: shape`case ${word} in ${some(atom, 3)}) echo 1;;& ${word}|*b*) echo 2;; esac`,
+  regexes: shape`r='${any("", "^")}${regex}${any("", "$")}'; [[ ${some(words("a a b ."), 6)} =~ $r ]]; echo $?; printf '<%s>' "\${BASH_REMATCH[@]}"`,
+  traces: shape`{ set -x; : ${word}; x=${word} eval : '$x'; export y=${atom}; [[ $a == ${atom} ]]; } 2>&1`,
+  assignments: shape`((${expression})); echo $? $n; x='${expression}'; echo $((x)) \${a:n-2:n}`,
   words: shape`printf '<%s>' ${word} ${word}; x=${word}; echo "$x" "$u$e"`,
   heredocs: shape`cat <<<${word}; cat <<E\n${word}\nE`,
   braces: shape`printf '<%s>' ${braces}`,

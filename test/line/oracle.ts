@@ -41,6 +41,7 @@ export async function replay(run, line) {
     error.name === "PolicyError" ? error : Promise.reject(new Error(line, { cause: error })),
   );
   if (result instanceof Error) return result;
+  if (/^safespawn: job \d+ was stopped: "/m.test(result.stderr)) return new Error(result.stderr);
   const bash = await safeSpawn("bash", ["--norc", "-c", line], {
     cwd: theirs,
     env: environment(),

@@ -6,8 +6,6 @@ import type { Place } from "../state.js";
 export interface Invocation {
   shell: Shell;
   streams: Streams;
-  /** An `IFS=...` that stands before the command. */
-  separators: string | undefined;
   execute(shell: Shell, node: Node, streams: Streams): Promise<number>;
 }
 

@@ -27,8 +27,11 @@ export const jump =
   (name: "break" | "continue"): BuiltIn =>
   (args) => ({
     isInert: true,
-    run({ shell }) {
-      if (shell.loopDepth === 0) unsupported(name, "outside a loop, or inside a subshell of one");
+    run({ shell, streams }) {
+      if (shell.loopDepth === 0) {
+        if (shell.isForkedInLoop) unsupported(name, "inside a subshell of its loop");
+        return shell.fail(streams, `${name}: only meaningful in a loop`, 0);
+      }
       if (!/^([1-9]\d{0,8})?$/.test(args.join(" ")) || args[0] === "") {
         unsupported(`${name} ${args.join(" ")}`, "not a count of loops");
       }

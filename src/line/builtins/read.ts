@@ -3,9 +3,8 @@ import { fromBytes, isAscii } from "../expand/text.js";
 import { checkVariable, IDENTIFIER } from "../names.js";
 import { unsupported, withinLimit } from "../refusals.js";
 import { readPiece } from "../shell/records.js";
+import { BLANKS } from "../variables.js";
 import type { BuiltIn, Invocation } from "./built-in.js";
-
-const BLANKS = " \t\n";
 
 interface Request {
   isRaw: boolean;
@@ -105,7 +104,8 @@ export const read: BuiltIn = (args) => {
 
 async function readVariables(invocation: Invocation, request: Request): Promise<number> {
   const { isRaw, delimiter, names } = request;
-  const { shell, streams, separators = BLANKS } = invocation;
+  const { shell, streams } = invocation;
+  const { separators } = shell.variables;
   if (
     request.wantsTerminal &&
     typeof streams[0] === "number" &&
@@ -113,7 +113,6 @@ async function readVariables(invocation: Invocation, request: Request): Promise<
   ) {
     unsupported("read", "given -n, -p or -s on a terminal", "use echo and a plain read");
   }
-  if (!isAscii(separators) || /[\r\v\f]/.test(separators)) unsupported("IFS", "set to unusual separators");
   let [line, isWhole] = ["", false];
   for (let isContinued = true; isContinued;) {
     const record = await readRecord(invocation, request);

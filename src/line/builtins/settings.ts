@@ -53,7 +53,7 @@ export const declare =
         const meetsPrefix =
           command === "local"
             ? variables.scope !== shell.frame!.scope
-            : pairs.some(([name]) => variables.own.get(name)?.local?.isPrefix);
+            : pairs.some(([name]) => variables.own.get(name)?.local?.wasPrefix);
         if (meetsPrefix) {
           unsupported(command, "inside a command with an assignment before it", "assign first");
         }

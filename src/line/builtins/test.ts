@@ -3,6 +3,7 @@ import { compareIntegers, INTEGER_OPERATOR, namesDescriptor, testFile } from "..
 import { checkReadable } from "../names.js";
 import { filesTestedBy } from "../parse/tree.js";
 import { unsupported } from "../refusals.js";
+import { valueIn } from "../shell/parameters.js";
 import type { Shell } from "../shell/shell.js";
 import type { BuiltIn } from "./built-in.js";
 
@@ -17,7 +18,7 @@ function parse(words: readonly string[]): Check | undefined {
   if (words.length <= 1) return a !== "";
   if (words.length === 2) {
     if (a === "-n" || a === "-z") return (b === "") === (a === "-z");
-    if (a === "-v") return (shell) => shell.lookUp(checkReadable(b)) !== undefined;
+    if (a === "-v") return (shell) => valueIn(shell, checkReadable(b)) !== undefined;
     if (a.length === 2 && filesTestedBy(a) && !namesDescriptor(b)) return (shell) => testFile(a, b, shell);
   } else if (words.length === 3) {
     if (b === "=" || b === "==" || b === "!=") return (a === c) !== (b === "!=");

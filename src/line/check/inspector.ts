@@ -18,6 +18,7 @@ import {
   type Word,
 } from "../parse/tree.js";
 import { bodyOf, type Definition, withFunction } from "../state.js";
+import { BLANKS } from "../variables.js";
 import { Findings, type Setting } from "./findings.js";
 import { blind, type Forecast, forgetFolder, forked, isUnknown } from "./forecast.js";
 
@@ -269,7 +270,7 @@ export class Inspector {
     const expander = new Expander({
       isPreview: true,
       variables: place.variables,
-      parameters: place.parameters,
+      list: (name) => (name.length === 1 && this.#splitsAsUsual(place) ? place.parameters : [UNKNOWN]),
       parser: this.#parser,
       rejectsUnset: false,
       lookUp: (name) => this.#lookUp(place, name),
@@ -287,14 +288,20 @@ export class Inspector {
     return { value, hasGlob, flow };
   }
 
-  #lookUp({ parameters, variables, isBlind, isLater }: Forecast, name: string): string | undefined {
-    const mayChange = isBlind || isLater || this.#parser.assigned.has(name) || this.#assigned.has(name);
-    const isKnownParameter = /^[1-9]/.test(name) && parameters[0] !== UNKNOWN;
-    const value = isKnownParameter
-      ? parameters[Number(name) - 1]
-      : mayChange || isProvided(name)
-        ? UNKNOWN
-        : variables.get(name);
+  #mayChange({ isLater }: Forecast, name: string): boolean {
+    return isLater || this.#parser.assigned.has(name) || this.#assigned.has(name);
+  }
+
+  /** Under any other `IFS`, the words that a value makes are left for later. */
+  #splitsAsUsual(place: Forecast): boolean {
+    return !place.isBlind && place.variables.get("IFS") === BLANKS;
+  }
+
+  #lookUp(place: Forecast, name: string): string | undefined {
+    let value: string | undefined = UNKNOWN;
+    if (!this.#splitsAsUsual(place)) return value;
+    if (/^[1-9]/.test(name) && place.parameters[0] !== UNKNOWN) value = place.parameters[Number(name) - 1];
+    else if (!isProvided(name) && !this.#mayChange(place, name)) value = place.variables.get(name);
     return (this.#lookedUp += value?.length ?? 0) > FOLLOWED.values ? UNKNOWN : value;
   }
 }

@@ -2,6 +2,7 @@ import { homeFolder, UNKNOWN } from "../../policy/internal.js";
 import { checkReadable } from "../names.js";
 import { type Piece, type Redirect, type Word, wordsInside } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";
+import { BLANKS } from "../variables.js";
 import { calculate, calculateAtOnce } from "./arithmetic.js";
 import { type Emit, Fields } from "./fields.js";
 import { ExpansionError, type ExpansionHost, type WordExpander } from "./host.js";
@@ -13,6 +14,8 @@ const MAY_CHANGE = /^$|[ \t\n*?]|\[[^]/;
 
 const isQuoted = (piece: Piece): boolean => "quoted" in piece && piece.quoted;
 
+const isSplit = (piece: Piece): boolean => piece.type === "variable" && !piece.quoted;
+
 /** Turns words as they were typed into the text that a command gets. */
 export class Expander implements WordExpander {
   readonly host: ExpansionHost;
@@ -23,11 +26,16 @@ export class Expander implements WordExpander {
 
   /** The same as `words`, where each is plain and stays one word. Undefined otherwise, and then nothing was done. */
   wordsAtOnce(words: readonly Word[]): string[] | undefined {
+    const isUsual = this.host.variables.get("IFS") === BLANKS;
     const texts: string[] = [];
     let characters = 0;
     for (const word of words) {
       const text = this.textAtOnce(word);
-      if (text === undefined || (MAY_CHANGE.test(text) && !(word.length > 0 && word.every(isQuoted)))) {
+      if (
+        text === undefined ||
+        ((MAY_CHANGE.test(text) || (!isUsual && word.some(isSplit))) &&
+          !(word.length > 0 && word.every(isQuoted)))
+      ) {
         return undefined;
       }
       withinLimit("characters in an expansion", (characters += text.length));
@@ -57,7 +65,7 @@ export class Expander implements WordExpander {
   *words(words: readonly Word[]): Steps<string[]> {
     const plain = this.wordsAtOnce(words);
     if (plain) return plain;
-    const fields = new Fields();
+    const fields = new Fields(this.host.isPreview ? BLANKS : this.host.variables.separators);
     for (const word of words) {
       yield* this.expand(word, fields.emit);
       fields.end();

@@ -1,7 +1,8 @@
-import { withinLimit } from "../refusals.js";
+import { unsupported, withinLimit } from "../refusals.js";
+import { BLANKS } from "../variables.js";
 
 /**
- * `bare` text can match files. `expanded` text is also split at blanks. `quoted` text stays as it is.
+ * `bare` text can match files. `expanded` text is also split by `IFS`. `quoted` text stays as it is.
  * A `gap` is the space between two of `$@`, which ends a word even inside quotes, and `none` is a `$@` of nothing.
  */
 export type Quoting = "quoted" | "bare" | "expanded" | "gap" | "none";
@@ -27,18 +28,36 @@ export class Fields {
   #mayBePattern = false;
   #characters = 0;
 
+  /** Blanks have just ended a word, so one other separator after them ends no further word. */
+  #isAfterBlanks = false;
+  readonly #separators: string;
+
+  constructor(separators: string) {
+    this.#separators = separators;
+  }
+
   readonly emit: Emit = (text, quoting) => {
     withinLimit("characters in an expansion", (this.#characters += text.length));
     if (quoting === "gap") return this.end();
-    if (quoting !== "expanded" || !/[ \t\n]/.test(text)) return this.#add(text, quoting === "quoted");
-    for (const [part] of text.matchAll(/[ \t\n]+|[^ \t\n]+/g)) {
-      if (" \t\n".includes(part[0]!)) this.end();
-      else this.#add(part, false);
+    let start = 0;
+    for (let at = 0; quoting === "expanded" && at < text.length; at++) {
+      const character = text[at]!;
+      if (!this.#separators.includes(character)) continue;
+      if ("*?[]\\".includes(character)) unsupported("IFS", "set to a character of globs");
+      this.#add(text.slice(start, at), false);
+      start = at + 1;
+      const isBlank = BLANKS.includes(character);
+      const followsWord = this.#parts.length > 0 || this.#isAfterBlanks;
+      if (!isBlank && !followsWord) this.#add("", true);
+      this.end();
+      this.#isAfterBlanks = isBlank && followsWord;
     }
+    this.#add(text.slice(start), quoting === "quoted");
   };
 
   /** A word of nothing, not even empty quotes, is no word. */
   end(): void {
+    this.#isAfterBlanks = false;
     if (this.#parts.length === 0) return;
     const text = this.#parts.length === 1 ? this.#parts[0]![0] : this.#parts.map(([part]) => part).join("");
     const pattern =

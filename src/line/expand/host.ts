@@ -14,8 +14,8 @@ export interface ExpansionHost {
   readonly rejectsUnset: boolean;
   /** The value of a variable, or of a parameter such as `?`. */
   lookUp(name: string): string | undefined;
-  /** `$1` and on. */
-  readonly parameters: readonly string[];
+  /** The values of `@`, or of a name such as `PIPESTATUS[@]`. */
+  list(name: string): readonly string[];
   substituteCommand(body: Node): Eventually<string>;
   /** Gives the name under which its output can be read. */
   substituteProcess(body: Node): string;

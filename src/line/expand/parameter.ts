@@ -1,6 +1,7 @@
 // The `${name...}` forms.
 import type { Operation, Piece, Word } from "../parse/tree.js";
 import { unsupported, withinLimit } from "../refusals.js";
+import { BLANKS } from "../variables.js";
 import { integerOf } from "./arithmetic.js";
 import { type Emit, unescapePattern } from "./fields.js";
 import { ExpansionError, type WordExpander } from "./host.js";
@@ -12,19 +13,30 @@ type Of<Type> = Extract<Operation, { type: Type }>;
 
 type Parameter = Extract<Piece, { type: "variable" }>;
 
-export const isList = (name: string): boolean => name === "@" || name === "*";
+/** `$@`, `$*`, or all of an array. */
+export const isList = (name: string): boolean =>
+  name[0]! < "A" ? name === "@" || name === "*" : /[@*]\]$/.test(name);
 
 /** `$name`, with nothing done to it. */
 export function emitValue(expander: WordExpander, parameter: Parameter, emit: Emit): void {
-  if (isList(parameter.name)) emitList(expander.host.parameters, parameter, emit);
+  if (isList(parameter.name)) emitList(expander, expander.host.list(parameter.name), parameter, emit);
   else emit(expander.valueOf(parameter.name), parameter.quoted ? "quoted" : "expanded");
 }
 
-function emitList(values: readonly string[], { name, quoted }: Parameter, emit: Emit): void {
-  if (name === "*" && quoted) return emit(values.join(" "), "quoted");
+function emitList(
+  { host }: WordExpander,
+  values: readonly string[],
+  { name, quoted }: Parameter,
+  emit: Emit,
+): void {
+  const { separators } = host.variables;
+  if (name.includes("*") && quoted) return emit(values.join(separators.slice(0, 1)), "quoted");
+  if (!quoted && values.length > 1 && /[^ \t\n]/.test(separators)) {
+    unsupported(`$${name}`, "a list without quotes under an IFS that is not blank", "quote it");
+  }
   if (values.length === 0) emit("", "none");
   for (const [index, value] of values.entries()) {
-    if (index > 0) emit(" ", "gap");
+    if (index > 0) emit(name.includes("*") ? separators.slice(0, 1) : " ", "gap");
     emit(value, quoted ? "quoted" : "expanded");
   }
 }
@@ -37,17 +49,22 @@ export function* expandParameter(
 ): Steps<void> {
   const { name, quoted } = parameter;
   const quoting = quoted ? "quoted" : "expanded";
-  const { parameters } = expander.host;
+  const parameters = isList(name) ? expander.host.list(name) : [];
   if (isList(name) && operation.type !== "default") {
     if (operation.type === "length") return emit(`${parameters.length}`, quoting);
     if (operation.type !== "slice") unsupported(`\${${name}...}`, "a change to all the parameters at once");
-    const all = [expander.valueOf("0"), ...parameters];
-    return emitList(all.slice(...(yield* bounds(expander, name, operation, all.length))), parameter, emit);
+    const all = name.length === 1 ? [expander.valueOf("0"), ...parameters] : parameters;
+    return emitList(
+      expander,
+      all.slice(...(yield* bounds(expander, name, operation, all.length))),
+      parameter,
+      emit,
+    );
   }
   const current = !isList(name)
     ? expander.host.lookUp(name)
     : parameters.length > 0
-      ? parameters.join(" ")
+      ? parameters.join(name.includes("*") && quoted ? expander.host.variables.separators.slice(0, 1) : " ")
       : undefined;
   if (operation.type !== "default") {
     const value = current ?? expander.valueOf(name);
@@ -56,14 +73,28 @@ export function* expandParameter(
   }
 
   const { operator, operand } = operation;
+  if (
+    parameters.length > 0 &&
+    !quoted &&
+    operator.startsWith(":") &&
+    parameters.every((each) => each === "")
+  ) {
+    unsupported(`\${${name}${operator}...}`, "a test of parameters that are all empty", "quote it");
+  }
   const isMissing = current === undefined || (current === "" && operator.startsWith(":"));
   if (isMissing === operator.endsWith("+")) {
-    return isList(name) ? emitList(parameters, parameter, emit) : emit(current ?? "", quoting);
+    return isList(name) ? emitList(expander, parameters, parameter, emit) : emit(current ?? "", quoting);
   }
   if (operator.endsWith("?")) {
     throw new ExpansionError(`${name}: ${(yield* expander.text(operand)) || "parameter null or not set"}`);
   }
   if (!operator.endsWith("=")) {
+    const hasBareList = operand.some(
+      (piece) => piece.type === "variable" && !piece.quoted && isList(piece.name),
+    );
+    if (hasBareList && expander.host.variables.separators !== BLANKS) {
+      unsupported(`\${${name}${operator}...}`, "a list without quotes under a changed IFS", "quote it");
+    }
     return yield* expander.expand(operand, (text, inner) =>
       emit(text, inner === "bare" ? "expanded" : inner),
     );
@@ -143,6 +174,11 @@ export function* matches(
   glob: string,
   isExtended = false,
 ): Steps<boolean> {
+  const [, starBefore, plain, starAfter] = /^(\*?)([^*?[\\(]*)(\*?)$/.exec(glob) ?? [];
+  if (plain !== undefined) {
+    if (starBefore) return starAfter ? text.includes(plain) : text.endsWith(plain);
+    return starAfter ? text.startsWith(plain) : text === plain;
+  }
   const bare = glob.replace(/\\[^]/g, "_");
   if (isExtended && /[?*+@!]\(/.test(bare)) unsupported(glob, "an extended glob", "use =~");
   if (!/[*?[\\]/.test(bare)) return text === unescapePattern(glob);

@@ -154,6 +154,7 @@ function lowerTest(context: Context, node: Bash.TestExpression): Test {
       if (/^-[oNRt]$/.test(node.operator)) unsupported(`[[ ${node.operator}`, "a rare test");
       return { operator: node.operator, words: [lowerWord(context, node.operand)] };
     case "TestBinary":
+      if (node.right.text.startsWith("#")) malformed(node.right.text, "it starts a comment");
       return {
         operator: node.operator,
         words: [node.left, node.right].map((word) => lowerWord(context, word)),

@@ -9,14 +9,13 @@ import { hasBraces, lowerArgument, lowerWord } from "./words.js";
 
 export function lowerSimple(context: Context, { name, prefix, args, redirects }: Bash.Command): Simple {
   const words = name ? lowerArgument(context, name) : [];
-  const command = literal(words[0]) ?? "";
-  checkCommandName(command);
+  checkCommandName(literal(words[0]) ?? "");
   for (const arg of args) {
     if (arg.type === "Assignment") words.push(lowerDeclaration(context, arg));
     else for (const word of lowerArgument(context, arg)) words.push(word);
   }
   const assignments = prefix.flatMap((each) =>
-    each.type === "Assignment" ? [lowerAssignment(context, each, command)] : [],
+    each.type === "Assignment" ? [lowerAssignment(context, each)] : [],
   );
   return {
     type: "simple",
@@ -29,18 +28,17 @@ export function lowerSimple(context: Context, { name, prefix, args, redirects }:
 function lowerAssignment(
   context: Context,
   { text, name, value, index, append }: Bash.Assignment,
-  command: string,
 ): Assignment {
   if (index || value.type === "ArrayValue") {
     return unsupported(text, "an array", "use a for loop over words");
   }
-  if (name !== "IFS" || command !== "read" || append) context.assigns(name);
+  context.assigns(name);
   return { name, value: lowerWord(context, value, "value"), appends: Boolean(append) };
 }
 
 /** An argument of `export` or `local` is one word, neither split nor matched against files. */
 function lowerDeclaration(context: Context, declaration: Bash.Assignment): Word {
-  const { name, value, appends } = lowerAssignment(context, declaration, "");
+  const { name, value, appends } = lowerAssignment(context, declaration);
   if (hasBraces(value)) {
     unsupported(declaration.text, "a declaration with unquoted braces", "quote the value");
   }

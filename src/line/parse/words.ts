@@ -1,6 +1,6 @@
 import type * as Bash from "unbash";
 
-import { checkReadable } from "../names.js";
+import { checkReadable, isProvided } from "../names.js";
 import { malformed, unsupported } from "../refusals.js";
 import { lowerArithmetic } from "./arithmetic.js";
 import { expandBraces } from "./braces.js";
@@ -74,7 +74,11 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
     case "DoubleQuoted":
     case "LocaleString": {
       const pieces = [quotedText(""), ...part.parts.flatMap((inner) => lowerPart(context, inner, true))];
-      const spreads = pieces.some((piece) => piece.type === "variable" && piece.name === "@");
+      const spreads = pieces.some((piece) => piece.type === "variable" && piece.name.includes("@"));
+      const lists = part.text.match(/\$\{?[*@]:?/g) ?? [];
+      if (lists.length > 1 && part.text.includes("@") && /\*|@:/.test(lists.join())) {
+        unsupported(part.text, "$@ in one pair of quotes with $* or a slice");
+      }
       return spreads ? [{ type: "spread", pieces }] : pieces;
     }
     case "Glob":
@@ -91,7 +95,7 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
     case "ParameterExpansion": {
       context.uses("${", "$");
       const operation = context.nested(() => lowerOperation(context, part, quoted));
-      return [{ type: "variable", name: checkReadable(part.parameter), operation, quoted }];
+      return [{ type: "variable", name: nameOf(part), operation, quoted }];
     }
     case "CommandExpansion": {
       if (part.text.startsWith("${")) {
@@ -133,16 +137,20 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
   }
 }
 
+/** The shell's own arrays can be read, by a plain index. */
+function nameOf({ parameter, index, text }: Bash.ParameterExpansionPart): string {
+  const name = index ? `${parameter}[${index.text}]` : parameter;
+  // Scripts find their own file this way.
+  if (name === "BASH_SOURCE[0]") return parameter;
+  return index && !isProvided(name) ? unsupported(text, "an array") : checkReadable(name);
+}
+
 function lowerOperation(
   context: Context,
   part: Bash.ParameterExpansionPart,
   quoted: boolean,
 ): Operation | undefined {
   const { operation, prefix, text } = part;
-  // Scripts find their own file this way.
-  if (part.index && `${part.parameter}[${part.index.text}]` !== "BASH_SOURCE[0]") {
-    unsupported(text, "an array");
-  }
   if (prefix === "!") unsupported(text, "an indirect expansion");
   if (
     !/^([a-zA-Z_]\w*|\d+|[?#@*$!-])$/.test(part.parameter) ||

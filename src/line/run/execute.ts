@@ -3,18 +3,18 @@ import { after } from "../../core/timers.js";
 import { PolicyError } from "../../policy/internal.js";
 import { pipelineFlows } from "../downloads.js";
 import { calculate, calculateAtOnce } from "../expand/arithmetic.js";
-import type { Expander } from "../expand/expander.js";
 import { ExpansionError } from "../expand/host.js";
-import { matches } from "../expand/parameter.js";
-import { type Eventually, perform, type Steps, then } from "../expand/steps.js";
-import type { Arithmetic, Node, NodeOf, Word } from "../parse/tree.js";
+import { type Eventually, perform, then } from "../expand/steps.js";
+import type { Arithmetic, Node, NodeOf } from "../parse/tree.js";
 import { Jump, ShellExit } from "../shell/control.js";
 import { Descriptors } from "../shell/descriptors.js";
 import { type Streams, write } from "../shell/io.js";
+import { valueIn } from "../shell/parameters.js";
 import { permitExports } from "../shell/permits.js";
 import type { Shell } from "../shell/shell.js";
 import { Stopwatch } from "../shell/stopwatch.js";
 import { withFunction } from "../state.js";
+import { matchesAny, subjectOf } from "./case.js";
 import { Expansion, type Interpreter } from "./expansion.js";
 import { runPlain, runSimple } from "./simple.js";
 
@@ -83,8 +83,14 @@ async function executeInSteps(
   switch (node.type) {
     case "test":
       return finish(shell, await runWithWords(shell, node, streams));
-    case "pipeline":
-      return finish(shell, await runPipeline(shell, node.stages, streams));
+    case "pipeline": {
+      const statuses = await runPipeline(shell, node.stages, streams);
+      return finish(
+        shell,
+        (shell.options.pipefail ? statuses.findLast(Boolean) : statuses.at(-1)) ?? 0,
+        statuses,
+      );
+    }
     case "subshell":
       return finish(shell, await runInSubshell(shell.fork(), node.body, streams));
     case "list": {
@@ -166,7 +172,8 @@ async function executeInSteps(
 }
 
 /** Records a command's exit code, and applies `set -e`. */
-function finish(shell: Shell, status: number): number {
+function finish(shell: Shell, status: number, pipeStatus: Shell["pipeStatus"] = status): number {
+  shell.pipeStatus = pipeStatus;
   shell.status = status;
   if (status !== 0 && shell.options.errexit && !shell.isTested) throw new ShellExit(status);
   return status;
@@ -226,7 +233,7 @@ async function runCompound(
       if (options.xtrace) {
         await shell.trace(
           streams,
-          `(( ${node.text.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, a, b) => shell.lookUp(a ?? b) ?? "")} ))`,
+          `(( ${node.text.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, a, b) => valueIn(shell, a ?? b) ?? "")} ))`,
         );
       }
       return Number((await perform(calculate(node.formula, expander))) === 0n);
@@ -248,7 +255,7 @@ async function runCompound(
     }
     case "case": {
       if (options.xtrace) await shell.trace(streams, node.text);
-      const text = await perform(expander.text(node.word));
+      const text = await perform(subjectOf(expander, node.word));
       let [status, fallsThrough] = [0, false];
       for (const { patterns, body, terminator } of node.items) {
         if (!fallsThrough && !(await perform(matchesAny(expander, text, patterns)))) continue;
@@ -259,14 +266,6 @@ async function runCompound(
       return (shell.status = status);
     }
   }
-}
-
-/** The patterns after the first that matches are not expanded. */
-function* matchesAny(expander: Expander, text: string, patterns: readonly Word[]): Steps<boolean> {
-  for (const pattern of patterns) {
-    if (yield* matches(expander, text, yield* expander.pattern(pattern))) return true;
-  }
-  return false;
 }
 
 async function loop(
@@ -287,6 +286,7 @@ async function loop(
       } catch (error) {
         if (!(error instanceof Jump) || --error.loops > 0) throw error;
         status = shell.status;
+        shell.pipeStatus = 0;
         if (error.isBreak) break;
       }
     }
@@ -297,7 +297,7 @@ async function loop(
 }
 
 /** Each stage holds its own ends of the pipes, and its neighbours notice as soon as it lets go. */
-async function runPipeline(shell: Shell, stages: readonly Node[], streams: Streams): Promise<number> {
+async function runPipeline(shell: Shell, stages: readonly Node[], streams: Streams): Promise<number[]> {
   const pipes: Pipe[] = [];
   try {
     while (pipes.length < stages.length - 1) pipes.push(openPipe());
@@ -325,5 +325,5 @@ async function runPipeline(shell: Shell, stages: readonly Node[], streams: Strea
   );
   enlarging.close();
   if (statuses.includes(undefined)) shell.job.throwIfStopped();
-  return (shell.options.pipefail ? statuses.findLast(Boolean) : statuses.at(-1)) ?? 0;
+  return statuses as number[];
 }

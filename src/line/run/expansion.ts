@@ -13,6 +13,7 @@ import { withinLimit } from "../refusals.js";
 import type { Descriptors } from "../shell/descriptors.js";
 import type { Collector, Streams } from "../shell/io.js";
 import { waitFor } from "../shell/pace.js";
+import { listIn, valueIn } from "../shell/parameters.js";
 import { permitListing } from "../shell/permits.js";
 import type { Shell } from "../shell/shell.js";
 import type { Variables } from "../variables.js";
@@ -81,11 +82,11 @@ export class Expansion implements ExpansionHost {
   }
 
   lookUp(name: string): string | undefined {
-    return this.#shell.lookUp(name);
+    return valueIn(this.#shell, name);
   }
 
-  get parameters(): readonly string[] {
-    return this.#shell.parameters;
+  list(name: string): readonly string[] {
+    return listIn(this.#shell, name);
   }
 
   pause(): Eventually<void> {

@@ -26,9 +26,9 @@ export function runPlain(
   expander: Expander,
   interpreter: Interpreter,
 ): Eventually<number> | undefined {
-  if (redirects.length > 0 || assignments.length > (words.length > 0 ? 0 : 1)) return undefined;
+  if (redirects.length > 0 || assignments.length > 1) return undefined;
   const [assignment] = assignments;
-  if (assignment) {
+  if (assignment && words.length === 0) {
     const { name, value, appends } = assignment;
     const text = expander.valueAtOnce(value);
     if (text === undefined) return undefined;
@@ -38,10 +38,16 @@ export function runPlain(
   const typed = expander.wordsAtOnce(words);
   if (!typed?.length || !(shell.functions.has(typed[0]!) || hasPassed(shell, typed[0]!))) return undefined;
   const { argv, builtIn, definition } = resolveCommand(typed, shell);
-  if (definition) return callFunction(shell, definition, argv, streams, interpreter);
+  if (definition && !assignment) return callFunction(shell, definition, argv, streams, interpreter);
   if (!builtIn?.isInert) return undefined;
   if (builtIn.readsInput) shell.line.unread.delete(streams[0]);
-  return builtIn.run({ shell, streams, separators: undefined, execute: interpreter.execute });
+  const invocation = { shell, streams, execute: interpreter.execute };
+  if (!assignment) return builtIn.run(invocation);
+  // Such as `IFS= read`.
+  const text = builtIn.declares || assignment.appends ? undefined : expander.textAtOnce(assignment.value);
+  if (text === undefined) return undefined;
+  enterPrefix(shell, [[assignment.name, text]]);
+  return Promise.try(builtIn.run, invocation).finally(() => shell.variables.leaveScope());
 }
 
 /** Expands a command, judges its final argv, and only then opens its files and runs it. */
@@ -81,7 +87,6 @@ export async function runSimple(
     shell.flows = { input: redirection?.flow ?? input, output, words: expansion.flow };
   }
 
-  const separators = prefix?.get("IFS");
   if (prefix) enterPrefix(shell, prefix);
   try {
     if (isProgram) {
@@ -97,7 +102,7 @@ export async function runSimple(
     if (redirection && !(await descriptors.redirect(shell, redirects, operands))) return 1;
     shell.hasStarted(streams);
     const running = builtIn
-      ? builtIn.run({ shell, streams, separators, execute: interpreter.execute })
+      ? builtIn.run({ shell, streams, execute: interpreter.execute })
       : callFunction(shell, definition!, argv, streams, interpreter);
     return typeof running === "number" ? running : await running;
   } finally {
@@ -158,7 +163,7 @@ async function expandPrefix(
   }
 }
 
-function enterPrefix({ variables }: Shell, prefix: ReadonlyMap<string, string>): void {
+function enterPrefix({ variables }: Shell, prefix: Iterable<[string, string]>): void {
   variables.scope++;
   for (const [name, text] of prefix) variables.setPrefix(name, text);
 }

@@ -1,4 +1,6 @@
 // `[[ ... ]]`
+import { isUtf8 } from "node:buffer";
+
 import { compareFiles, compareIntegers, testFile } from "../conditions.js";
 import { integerOf } from "../expand/arithmetic.js";
 import type { Expander } from "../expand/expander.js";
@@ -10,6 +12,7 @@ import { Units } from "../expand/text.js";
 import { checkReadable } from "../names.js";
 import { filesTestedBy, type Test, type Word } from "../parse/tree.js";
 import type { Streams } from "../shell/io.js";
+import { valueIn } from "../shell/parameters.js";
 import { permitBuiltIn } from "../shell/permits.js";
 import type { Shell } from "../shell/shell.js";
 import { globHostOf } from "./expansion.js";
@@ -54,13 +57,18 @@ export function* evaluate(
   }
   if (right === undefined) {
     return operator === "-v"
-      ? shell.lookUp(checkReadable(left)) !== undefined
+      ? valueIn(shell, checkReadable(left)) !== undefined
       : (left === "") === (operator === "-z");
   }
   if (isGlob) return (yield* matches(expander, left, right, true)) !== (operator === "!=");
   if (operator === "=~") {
     const units = new Units(shell.variables);
-    return yield* search(units.of(right), units.of(left), units.isUnicode, expander.host);
+    const match = yield* search(units.of(right), units.of(left), units.isUnicode, expander.host);
+    // Without a UTF-8 locale, a group may end inside a character.
+    const groups = match ? match.groups : [];
+    const isText = units.isUnicode || groups?.every((group) => isUtf8(Buffer.from(group, "latin1")));
+    shell.matches = groups && isText ? groups.map((group) => units.toText(group, "=~")) : null;
+    return match !== undefined;
   }
   if (operator === "<" || operator === ">") {
     return (

@@ -1,7 +1,8 @@
 // Reads up to a delimiter and no further, since what follows belongs to the next command.
 import { fstatSync } from "node:fs";
 
-import { close, LINUX, openPipe, readInto, seekBy, syscall } from "../../core/libc.js";
+import { close, LINUX, openPipe, type Pipe, readInto, seekBy, syscall } from "../../core/libc.js";
+import { nextTurn } from "../../core/timers.js";
 import type { Eventually } from "../expand/steps.js";
 import { read, type Stream } from "./io.js";
 import type { Line } from "./shell.js";
@@ -10,14 +11,25 @@ const TEE = LINUX ? ({ x64: 276, arm64: 77 } as Record<string, number>)[process.
 const SPLICE_F_NONBLOCK = 2;
 const block = Buffer.allocUnsafe(1024);
 
+let copy: Pipe | undefined;
+
+/** It serves all the reads until the host's next turn. */
+function lendPipe(): Pipe {
+  const pipe = openPipe();
+  void nextTurn().then(() => {
+    copy = undefined;
+    close(pipe.read);
+    close(pipe.write);
+  });
+  return pipe;
+}
+
 /** Copies the start of a pipe into `block`, and leaves it in the pipe. Negative if it is empty, or no pipe. */
 function peek(fd: number): number {
   if (TEE === undefined) return -1;
-  const copy = openPipe();
+  copy ??= lendPipe();
   const count = syscall(TEE, fd, copy.write, block.length, SPLICE_F_NONBLOCK);
   if (count > 0) readInto(copy.read, block);
-  close(copy.read);
-  close(copy.write);
   return count;
 }
 

@@ -66,6 +66,9 @@ async function carryOut(selection: Selection, shell: Shell, streams: Streams): P
     if (!(await happensSoon(input, selection.stopsEarly ? "read" : "fail"))) return false;
     if (selection.stopsEarly) return copyFirstLines(selection.near!.lines, shell, streams);
     bytes = readRest(input);
+  } else if (typeof input === "number" && shell.line.files.has(input) && !selection.stopsEarly) {
+    const { size } = fstatSync(input);
+    if (size > 0 && size <= MAX_INPUT_BYTES) bytes = readRest(input);
   }
   const selected = bytes && selection.select(bytes);
   if (selected === undefined) return false;

@@ -74,7 +74,8 @@ export interface Frame {
   scope?: number | undefined;
 }
 
-type Inherited = Pick<State, "cwd" | "logicalCwd" | "status" | "parameters" | "lastJob">;
+type Inherited = Pick<State, "cwd" | "logicalCwd" | "status" | "parameters" | "lastJob" | "matches"> &
+  Pick<Shell, "pipeStatus">;
 
 /** The state of one shell or subshell. */
 export class Shell implements Place {
@@ -88,8 +89,13 @@ export class Shell implements Place {
   status: number;
   /** `$!` */
   lastJob: number | undefined;
+  /** The exit code of the last command, or of each stage of the last pipeline. */
+  pipeStatus: number | readonly number[];
+  matches: State["matches"];
   options = { errexit: false, noglob: false, nounset: false, pipefail: false, xtrace: false };
   loopDepth = 0;
+  /** It was forked inside a loop, which `break` may or may not reach in bash. */
+  isForkedInLoop = false;
   /** Inside a condition, a failure does not trip `set -e`. */
   isTested = false;
   frame: Frame | undefined;
@@ -120,6 +126,8 @@ export class Shell implements Place {
     this.logicalCwd = from.logicalCwd;
     this.status = from.status;
     this.lastJob = from.lastJob;
+    this.pipeStatus = from.pipeStatus;
+    this.matches = from.matches;
   }
 
   get state(): Omit<State, "id" | "hasJobs" | "endedJobs"> {
@@ -131,6 +139,8 @@ export class Shell implements Place {
       functions: Array.from(this.functions, ([name, { text, file }]) => ({ name, text, file })),
       parameters: this.parameters,
       lastJob: this.lastJob,
+      pipeStatus: [this.pipeStatus].flat(),
+      matches: this.matches,
       hasExited: this.hasExited,
     };
   }
@@ -143,6 +153,7 @@ export class Shell implements Place {
     const shell = new Shell(line, this, this.variables.copy(), this.functions);
     shell.options = { ...this.options };
     shell.isTested = this.isTested;
+    shell.isForkedInLoop = this.isForkedInLoop || this.loopDepth > 0;
     shell.frame = this.frame;
     shell.callDepth = this.callDepth;
     shell.traceDepth = this.traceDepth;
@@ -150,37 +161,6 @@ export class Shell implements Place {
     shell.origin = this.origin;
     shell.flows = flows;
     return shell;
-  }
-
-  /** The value of a variable or of a parameter, except `$@` and `$*`. */
-  lookUp(name: string): string | undefined {
-    switch (name) {
-      case "?":
-        return `${this.status}`;
-      case "#":
-        return `${this.parameters.length}`;
-      case "$":
-        return `${this.line.sessionId}`;
-      case "!":
-        return this.lastJob?.toString();
-      case "RANDOM":
-        return `${Math.floor(Math.random() * 2 ** 15)}`;
-      case "FUNCNAME":
-        return this.frame?.functionName;
-      case "BASH_SOURCE":
-        return this.frame && (this.frame.file ?? "environment");
-      // Scripts choose their branch for bash by these two.
-      case "BASH_VERSION":
-        return "5.2.0(1)-release";
-      case "OSTYPE":
-        return process.platform === "linux" ? "linux-gnu" : process.platform;
-      default:
-        return name[0]! > "9"
-          ? this.variables.get(name)
-          : Number(name)
-            ? this.parameters[Number(name) - 1]
-            : "bash";
-    }
   }
 
   /** Tells whoever started this job that no one program stands for it. */
