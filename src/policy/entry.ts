@@ -152,12 +152,13 @@ export interface StartPlan {
   warn(message: string): void;
 }
 
-/** Runs a read-only command of the policy's own making. A missing program gives 127. */
-export type Probe = (
-  argv: readonly string[],
-  cwd: string,
-  env?: Env,
-) => Promise<{ text: string; exitCode: number }>;
+/** What a step may do before its command starts. */
+export interface Probe {
+  /** Runs a read-only command of the policy's own making. A missing program gives 127. */
+  (argv: readonly string[], cwd: string, env?: Env): Promise<{ text: string; exitCode: number }>;
+  /** Gives the host a turn, and throws if the call has been stopped. */
+  pause(this: void): Promise<void>;
+}
 
 export const lookUp = (catalogue: Catalogue, name: string): Entry | undefined =>
   Object.hasOwn(catalogue, name) ? catalogue[name] : undefined;

@@ -3,6 +3,7 @@ import { findProgram, notFound } from "../core/find.js";
 import type { Job } from "../core/job.js";
 import { type Channel, type Exit, launch } from "../core/launch.js";
 import type { Sink } from "../core/streams.js";
+import { nextTurn } from "../core/timers.js";
 import type { Encoding, Env } from "../core/types.js";
 import { PolicyError, refusal } from "./decision.js";
 import type { Probe } from "./entry.js";
@@ -132,7 +133,7 @@ export async function collect(
 
 function probeFor(job: Job<Encoding>, judgement: Judgement): Probe {
   const { policy, circumstances } = judgement;
-  return async (argv, cwd, env) => {
+  const run = async (argv: readonly string[], cwd: string, env?: Env) => {
     const variables = { ...policy.environment(), ...circumstances.changes, ...env };
     const output = await collect(policy, job, { argv, cwd, env: variables });
     if (!output.text.includes(UNDECODABLE)) return output;
@@ -144,4 +145,5 @@ function probeFor(job: Job<Encoding>, judgement: Judgement): Probe {
     judgement.add({ refusal: unreadable, key: JSON.stringify([unreadable.reason, argv, cwd]) });
     return output;
   };
+  return Object.assign(run, { pause: () => nextTurn().then(() => job.throwIfStopped()) });
 }

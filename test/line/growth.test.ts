@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 
 import { checkLine, safeRun } from "../../src/line/index.js";
 import { tree } from "../policy/tree.js";
-import { finished, host, rejection } from "../support.js";
+import { finished, host, rejection, scratch } from "../support.js";
 
 test("a line is limited by its syntax, and may be long with text", async () => {
   for (const line of [
@@ -43,4 +43,15 @@ test("with no descriptor left, a glob fails and does not stay literal", async ()
     console.log(first + await run());`;
   const wrapper = ["sh", "-c", 'ulimit -n 64; exec "$0" "$@"'];
   expect((await finished(host(source, { wrapper }))).stdout).toMatch(/^b\.txt.*\nEMFILE\n$/);
+});
+
+test("the look for hidden files in a large tree can be stopped, and misses none", async () => {
+  const files = Object.fromEntries(Array.from({ length: 9000 }, (_, n) => [`${n % 90}/${n}`, ""]));
+  const cwd = scratch({ ...files, "0/.env": "KEY=1", "89/.env": "KEY=2", "50/a": "KEY=3" });
+  expect((await safeRun("grep -rh KEY .", { cwd })).stdout).toBe("KEY=3\n");
+
+  const [controller, decisions] = [new AbortController(), []];
+  setImmediate(() => controller.abort());
+  const options = { cwd, signal: controller.signal, onDecision: (decision) => decisions.push(decision) };
+  expect([(await safeRun("grep -rh KEY .", options)).killed, decisions]).toEqual(["abort", []]);
 });

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 
 import type { Entry, Probe, Review } from "../entry.js";
 import { joinSuffix, listFolder, parentOf, statOf } from "../paths/resolve.js";
-import { escapeGlob, findUnreadable, type Walker } from "./walks.js";
+import { escapeGlob, findUnreadable, findUnreadableInTurns, type Walker } from "./walks.js";
 
 const MATCHING = `e|regexp= f|file=read F|fixed-strings i|ignore-case v|invert-match w|word-regexp x|line-regexp
   c|count m|max-count= o|only-matching q|quiet l|files-with-matches n|line-number H|with-filename b|byte-offset
@@ -79,16 +79,16 @@ const takesExclude = new Map<string, boolean>();
 async function skipInGrep(review: Review, folders: readonly string[], probe: Probe): Promise<void> {
   const program = review.argv[0]!;
   const key = `${program}\0${review.bounds.environment()["PATH"]}`;
-  const search = (links: Walker["links"], onReadable?: Walker["onReadable"]): string[] => {
-    const walker = {
-      ...walkerOf(review, review.has("R") ? "followed" : links),
-      ...(onReadable && { onReadable }),
-    };
-    return folders.flatMap((folder) => findUnreadable(review, folder, walker));
-  };
   const readable = new Set(pathsOf(review).map((path) => basename(path)));
   const wasKnown = takesExclude.has(key);
-  const skipped = search(takesExclude.get(key) ? "unread" : "files", ({ entry }) => readable.add(entry.name));
+  const walker: Walker = {
+    ...walkerOf(review, review.has("R") ? "followed" : takesExclude.get(key) ? "unread" : "files"),
+    onReadable: ({ entry }) => readable.add(entry.name),
+  };
+  let skipped: string[] = [];
+  for (const folder of folders) {
+    skipped = skipped.concat(await findUnreadableInTurns(review, folder, walker, probe));
+  }
   if (skipped.length === 0) return;
   if (!wasKnown) {
     const { exitCode } = await probe([program, "--exclude=x", "x", "/dev/null"], "/");
@@ -161,14 +161,22 @@ export const rg: Entry = {
     if (known.every((globs) => globs !== undefined)) {
       return skip([`**/{${[...new Set(known.flat())].join(",")}}`]);
     }
-    review.start.adjust(() => skip(folders.flatMap((folder) => rgGlobsBelow(review, folder))));
+    review.start.adjust(async (probe) => {
+      const globs: string[][] = [];
+      for (const folder of folders) {
+        globs.push(
+          rgGlobsFor(folder, await findUnreadableInTurns(review, folder, { links: "unread" }, probe)),
+        );
+      }
+      skip(globs.flat());
+    });
   },
 };
 
 /** rg matches a glob against the path as it prints it, so only a plainly spelt folder can be part of one. */
-function rgGlobsBelow(review: Review, folder: string): string[] {
+function rgGlobsFor(folder: string, paths: readonly string[]): string[] {
   const isPlain = /^(\.\/?|(\.\/)?((?!\.\.?(\/|$))[\w.-]+(\/|$))+)$/.test(folder);
-  return findUnreadable(review, folder, { links: "unread" })
+  return paths
     .map((path) =>
       isPlain
         ? `/${escapeGlob(path.replace(/^\.\//, ""))}`

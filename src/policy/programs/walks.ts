@@ -1,6 +1,9 @@
 // What a program that reads a whole tree would meet there and must not read.
-import type { Review } from "../entry.js";
+import type { Probe, Review } from "../entry.js";
 import { type Found, joinSuffix, statOf, UNDECODABLE, walk } from "../paths/resolve.js";
+
+/** That many take a few milliseconds. */
+const ENTRIES_PER_TURN = 2000;
 
 export const escapeGlob = (name: string): string => name.replace(/[*?[\]{}\\]/g, "\\$&");
 
@@ -18,20 +21,39 @@ export interface Walker {
  * The paths below `word`, spelt as the program would, that it must skip: hidden ones, and links that lead to them.
  * A link that leads out of the roots is among them if it is only to a file, and is refused where all are followed.
  */
-export function findUnreadable(
+export const findUnreadable = (review: Review, word: string, walker: Walker): string[] =>
+  Array.from(search(review, word, walker).filter((path) => path !== undefined));
+
+/** The same for a command that is about to start. A large tree then stalls neither the host nor the timeout. */
+export async function findUnreadableInTurns(
+  review: Review,
+  word: string,
+  walker: Walker,
+  { pause }: Probe,
+): Promise<string[]> {
+  const paths: string[] = [];
+  for (const path of search(review, word, walker)) {
+    if (path === undefined) await pause();
+    else paths.push(path);
+  }
+  return paths;
+}
+
+/** Gives undefined wherever a pause is due. */
+function* search(
   review: Review,
   word: string,
   walker: Walker,
   seen = new Set<string>(),
-): string[] {
+): Generator<string | undefined> {
   const { hidden } = review.bounds;
   const folder = review.path("tree", word);
-  if (folder === undefined || review.isRefused || seen.has(folder)) return [];
+  if (folder === undefined || review.isRefused || seen.has(folder)) return;
   seen.add(folder);
-  const unreadable: string[] = [];
-  let isHidden = false;
+  let [isHidden, entries] = [false, 0];
 
   for (const found of walk(folder, (found) => !isHidden && walker.enters?.(found) !== false)) {
+    if (++entries % ENTRIES_PER_TURN === 0) yield undefined;
     const { suffix, entry } = found;
     const isRead = entry.isSymbolicLink() && walker.links !== "unread";
     if (suffix.includes(UNDECODABLE) && (isRead || entry.isDirectory())) {
@@ -42,16 +64,13 @@ export function findUnreadable(
     isHidden = hidden.has(path) || (isRead && target !== undefined && hidden.has(target));
     const leadsOut = isRead && (target === undefined || !review.mayRead(target));
     if (leadsOut && walker.mayLeaveRoots && !isHidden) continue;
-    if (isHidden || (leadsOut && walker.links === "files")) unreadable.push(joinSuffix(word, suffix));
+    if (isHidden || (leadsOut && walker.links === "files")) yield joinSuffix(word, suffix);
     else if (!isRead || walker.links === "files") walker.onReadable?.(found);
     else if (statOf(path)?.isFile()) {
       review.path("read", joinSuffix(word, suffix));
       walker.onReadable?.(found);
     } else if (statOf(path) && walker.enters?.(found) !== false) {
-      for (const each of findUnreadable(review, joinSuffix(word, suffix), walker, seen)) {
-        unreadable.push(each);
-      }
+      yield* search(review, joinSuffix(word, suffix), walker, seen);
     }
   }
-  return unreadable;
 }
