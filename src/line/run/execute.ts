@@ -314,13 +314,16 @@ async function runPipeline(shell: Shell, stages: readonly Node[], streams: Strea
       const own = streams.with(0, input ?? streams[0]).with(1, output ?? streams[1]);
       const subshell = shell.fork(flows[index]);
       if (stage.type === "simple") subshell.parentsJobs = shell.visibleJobs;
-      return shell.concurrently(
+      const running = shell.concurrently(
         () => runInSubshell(subshell, stage, own, stage.type === "simple" ? 127 : 1),
         () => {
           open.delete(input!);
+          shell.line.writers.delete(input!);
           for (const fd of [input, output]) if (fd !== undefined) close(fd);
         },
       );
+      if (pipes[index]) shell.line.writers.set(pipes[index].read, running);
+      return running;
     }),
   );
   enlarging.close();

@@ -5,7 +5,7 @@ import { closeSync, constants, fstatSync, lstatSync, openSync, readSync } from "
 
 import type { Exit } from "../../core/launch.js";
 import { enlargePipe, isReady, LINUX, readInto } from "../../core/libc.js";
-import { after, nextTurn } from "../../core/timers.js";
+import { Sleeper } from "../../core/timers.js";
 import { realPath } from "../../policy/internal.js";
 import { type Selection, selectionFor, skipLines } from "../selections.js";
 import { ShellExit } from "./control.js";
@@ -63,7 +63,7 @@ async function carryOut(selection: Selection, shell: Shell, streams: Streams): P
   let bytes: Buffer | undefined;
   if (selection.files.length > 0) bytes = readFiles(selection, shell);
   else if (typeof input === "number" && fstatSync(input).isFIFO()) {
-    if (!(await happensSoon(input, selection.stopsEarly ? "read" : "fail"))) return false;
+    if (!(await happensSoon(shell, input, selection.stopsEarly ? "read" : "fail"))) return false;
     if (selection.stopsEarly) return copyFirstLines(selection.near!.lines, shell, streams);
     bytes = readRest(input);
   } else if (typeof input === "number" && shell.line.files.has(input) && !selection.stopsEarly) {
@@ -116,11 +116,11 @@ function readFile(path: string, near: Selection["near"], room: number): Buffer |
 }
 
 /** `"fail"` waits for the last writer to close the pipe, which then holds all that there will be. */
-async function happensSoon(pipe: number, event: "read" | "fail"): Promise<boolean> {
-  let isLate = false;
-  const timer = after(MAX_WAIT_MS, () => (isLate = true));
-  while (!isReady(pipe, event) && !isLate) await nextTurn();
-  timer.close();
+async function happensSoon({ line }: Shell, pipe: number, event: "read" | "fail"): Promise<boolean> {
+  // Polling without a pause would take a core from the very programs that this waits for.
+  const sleeper = new Sleeper();
+  void line.writers.get(pipe)?.then(() => sleeper.wake());
+  for (let ms = 0; ms < MAX_WAIT_MS && !isReady(pipe, event); ms++) await sleeper.sleep(1);
   return isReady(pipe, event);
 }
 

@@ -30,6 +30,8 @@ export interface Line extends Setting {
   passed: Map<string, string>;
   /** The descriptors that redirects have opened on plain files. */
   files: Set<number>;
+  /** For the reading end of each pipe in a pipeline, the end of the stage that writes to it. */
+  writers: Map<number, Promise<unknown>>;
 }
 
 interface Setting {
@@ -55,6 +57,7 @@ export const newLine = (setting: Setting): Line => ({
   unread: new Map(),
   passed: new Map(),
   files: new Set(),
+  writers: new Map(),
 });
 
 /** How a background job tells the shell that started it about its first command. */
