@@ -1,5 +1,5 @@
-// How many real lines the read-only policy allows: `bun bench/corpus.ts [--show] FILE...`.
-// Each file has one JSON object a line, with `cmd` and `readOnly`. The lines are checked and never run.
+// How many real lines are allowed, under `read` and under every capability: `bun bench/corpus.ts [--show] FILE...`.
+// Each file has one JSON object a line, with `cmd` and, if it is labelled, `readOnly`. The lines are checked and never run.
 import { parseArgs } from "node:util";
 
 import { checkLine } from "../src/line/index.js";
@@ -9,6 +9,14 @@ import { median, report, round, scratchFolder } from "./measure.js";
 const { values, positionals } = parseArgs({ options: { show: { type: "boolean" } }, allowPositionals: true });
 const options = { policy: definePolicy({ roots: ["/"] }), cwd: scratchFolder() };
 
+const capabilities = ["read", "write", "exec", "env", "network-out", "network-in"] as const;
+const permissive = { ...options, policy: definePolicy({ roots: ["/"], capabilities }) };
+
+function share(decisions: { allowed: boolean }[]): object {
+  const allowed = decisions.filter((decision) => decision.allowed).length;
+  return { lines: decisions.length, allowed, "%": Number(((100 * allowed) / decisions.length).toFixed(2)) };
+}
+
 for (const path of positionals) {
   const lines = Bun.JSONL.parse(await Bun.file(path).text()) as { cmd: string; readOnly: boolean }[];
   const decisions = lines.map(({ cmd }) => checkLine(cmd, options));
@@ -17,15 +25,11 @@ for (const path of positionals) {
     checkLine(cmd, options);
     return (performance.now() - started) * 1000;
   });
-  const rows = [true, false].map((label) => {
-    const own = decisions.filter((_, index) => lines[index]!.readOnly === label);
-    const allowed = own.filter((decision) => decision.allowed).length;
-    return [
-      label ? "labelled read-only" : "the rest",
-      { lines: own.length, allowed, "%": round((100 * allowed) / own.length) },
-    ];
+  report(`${path}: median check ${round(median(times))} µs`, {
+    "labelled read-only": share(decisions.filter((_, index) => lines[index]!.readOnly)),
+    "the rest": share(decisions.filter((_, index) => !lines[index]!.readOnly)),
+    "all, under every capability": share(lines.map(({ cmd }) => checkLine(cmd, permissive))),
   });
-  report(`${path}: median check ${round(median(times))} µs`, Object.fromEntries(rows));
   for (const [index, { cmd, readOnly }] of values.show ? lines.entries() : []) {
     const decision = decisions[index]!;
     if (decision.allowed !== readOnly) {

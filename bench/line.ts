@@ -62,7 +62,7 @@ async function compare(title: string, lines: string[], names: (keyof typeof RUNN
     const outputs = ${JSON.stringify(outputs)}.map(sorted);`;
   const scripts = Object.fromEntries(names.map((name) => [name, { setup: setup + RUNNERS[name], call }]));
   await raceFirstCalls(title, scripts, { rounds: 7, expected: true });
-  await raceFirstCalls(title, scripts, { rounds: 3, warmUp: 2000, calls: 500, expected: true });
+  await raceFirstCalls(title, scripts, { rounds: 3, warmUp: 1000, calls: 300, expected: true });
 }
 
 for (const [title, lines] of Object.entries(MIXES)) {
