@@ -31,7 +31,7 @@ export const bunCommand = (args: readonly string[]): BunCommand => ({
     BUN_BE_BUN: "1",
     BUN_RUNTIME_TRANSPILER_CACHE_PATH: "0",
     // Optimising in the background would take a core from the host during the first calls, which are all that most make.
-    BUN_JSC_thresholdForOptimizeAfterWarmUp: "100000",
+    BUN_JSC_thresholdForOptimizeAfterWarmUp: "10000",
   },
 });
 
