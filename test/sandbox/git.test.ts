@@ -37,7 +37,7 @@ function repositories() {
   return copy;
 }
 
-const STATE = `git config --local --list; git -C sub config --local --list; git for-each-ref; git status -sb; git stash list
+const STATE = `git config --local --list; git -C sub config --local --list; git for-each-ref; git status -sb; git stash list; git reflog
   git worktree list --porcelain; git fsck --no-dangling; git -C ../origin.git for-each-ref; ls -A . .git .git/info`;
 
 async function inSandbox(base, line, capabilities = EXEC) {
@@ -60,6 +60,8 @@ async function expectAsOutside(line, capabilities, prepare = "") {
 
 for (const line of [
   "git checkout -b x origin/x && git switch main && git branch -m x y && git branch -D y",
+  "git checkout -b x origin/x && git branch -m y && git branch -vv && git branch -M main && git status -sb",
+  "git worktree add -q ../w && git -C ../w branch -m main trunk && git branch --format='%(worktreepath) %(HEAD)'",
   "git switch x && git branch --unset-upstream && git branch -u origin/main && git branch -c x z",
   "git remote add up https://example.com/r.git && git remote rename origin o && git remote set-url up https://example.com/s",
   "git config user.name 'New Name' && git config --unset user.email && git config user.name",
@@ -84,6 +86,13 @@ for (const line of [
 ]) {
   it(line, () => expectAsOutside(line));
 }
+
+it("a shallow clone can be made whole", () =>
+  expectAsOutside(
+    "git pull -q --unshallow --set-upstream origin main && git rev-parse --is-shallow-repository",
+    EXEC,
+    "git commit --allow-empty -m two; git push; git fetch --depth 1 file://$PWD/../origin.git main",
+  ));
 
 it("a worktree from before the sandbox can be removed", () =>
   expectAsOutside("git worktree remove ../old", EXEC, "git worktree add ../old"));

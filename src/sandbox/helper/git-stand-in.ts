@@ -6,6 +6,7 @@ import {
   mkdtempSync,
   readdirSync,
   readFileSync,
+  renameSync,
   rmSync,
   symlinkSync,
   writeFileSync,
@@ -27,6 +28,7 @@ export class StandIn implements Disposable {
   readonly #repository: Repository;
   readonly #real: string;
   readonly #own = `${this.folder}/safespawn`;
+  readonly #linked = new Set<string>();
   /** What the copy has beyond the real config. */
   #addition = "";
 
@@ -41,7 +43,9 @@ export class StandIn implements Disposable {
     if (runsHooks) this.#wrapHooks(this.#repository);
     writeFileSync(`${this.folder}/config`, this.configBefore + this.#addition, "latin1");
     for (const name of readdirSync(real)) {
-      if (name !== "config" && name !== "safespawn") symlinkSync(`${real}/${name}`, `${this.folder}/${name}`);
+      if (name === "config" || name === "safespawn") continue;
+      symlinkSync(`${real}/${name}`, `${this.folder}/${name}`);
+      this.#linked.add(name);
     }
   }
 
@@ -49,15 +53,22 @@ export class StandIn implements Disposable {
     return readFileSync(`${this.folder}/config`, "latin1").replace(this.#addition, "");
   }
 
-  /** Gives the real folder the entries that git made here. */
+  /** Does to the real folder what git did here: it makes entries, and replaces or removes links such as HEAD. */
   [Symbol.dispose](): void {
     rmSync(this.#own, { recursive: true, force: true });
-    for (const entry of listFolder(this.folder)) {
-      if (entry.isSymbolicLink() || entry.name.startsWith("config")) continue;
-      cpSync(`${this.folder}/${entry.name}`, `${this.#real}/${entry.name}`, {
-        recursive: true,
-        force: false,
-      });
+    const entries = listFolder(this.folder);
+    for (const entry of entries) {
+      const { name } = entry;
+      if (entry.isSymbolicLink() || name.startsWith("config")) continue;
+      const real = `${this.#real}/${name}`;
+      const isReplaced = this.#linked.has(name);
+      cpSync(`${this.folder}/${name}`, isReplaced ? `${real}.lock` : real, { recursive: true, force: false });
+      if (isReplaced) renameSync(`${real}.lock`, real);
+    }
+    // `--unshallow` removes this one. No other is taken for removed, since a command may have emptied scratch space.
+    const has = (name: string): boolean => entries.some((entry) => entry.name === name);
+    if (this.#linked.has("shallow") && !has("shallow") && has("config")) {
+      rmSync(`${this.#real}/shallow`, { force: true });
     }
     rmSync(this.folder, { recursive: true, force: true });
   }

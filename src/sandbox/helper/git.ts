@@ -21,7 +21,7 @@ import type { Host } from "./host.js";
 
 /** The subcommands that may write the config, each with a test of its arguments joined by spaces. */
 const WRITERS: Readonly<Record<string, RegExp>> = {
-  branch: /./,
+  branch: /^(?!.*--(list|format|show-current))./,
   checkout: /./,
   switch: /./,
   config: /^(?!.*--(show-origin|global|system|file))/,
