@@ -64,6 +64,11 @@ for (const count of [10_000, 100_000]) {
     `while read over ${count / 5} lines`,
     `seq ${count / 5} | while read n; do echo "\${n%0}"; done | wc -c`,
   );
+  writeFileSync(`${cwd}/lines`, "a line of a file\n".repeat(count / 5));
+  await compare(
+    `The same from a file of ${count / 5} lines`,
+    "while read -r l; do n=$((n+1)); done < lines; echo $n; unset n",
+  );
   await compare(
     `${count / 1000} jobs`,
     `for i in {1..${count / 1000}}; do expr $i >/dev/null & done; wait; echo $i`,

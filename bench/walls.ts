@@ -1,6 +1,7 @@
 // What guarding the workspace costs in a large tree: once at the start, and then for each call.
 import { mkdirSync, writeFileSync } from "node:fs";
 
+import { safeRun } from "../src/line/index.js";
 import { definePolicy } from "../src/policy/index.js";
 import { createSandbox, type Sandbox } from "../src/sandbox/index.js";
 import { race, rawSpawn, scratchFolder } from "./measure.js";
@@ -38,6 +39,17 @@ await race(
     "100 files": () => firstCall(small),
   },
   { rounds: 5, expected: "" },
+);
+
+// The check looks through the whole tree for files that grep must skip.
+const search = "grep -r secret .";
+await race(
+  `${search}, over 500,000 files`,
+  {
+    "bash -c": () => rawSpawn(["bash", "-c", `${search} --exclude=.env`], { cwd: large }),
+    safeRun: async () => (await safeRun(search, { cwd: large })).stdout,
+  },
+  { rounds: 3, expected: "" },
 );
 
 await using smallBox = await open(small);

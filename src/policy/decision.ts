@@ -6,7 +6,7 @@ import type { SpawnResult } from "../core/types.js";
 export const CAPABILITIES = ["read", "write", "network-out", "network-in", "env", "exec"] as const;
 export type Capability = (typeof CAPABILITIES)[number];
 
-export const REFUSAL_CODES = [
+const REFUSAL_CODES = [
   "command",
   "option",
   "value",

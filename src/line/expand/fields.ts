@@ -14,7 +14,7 @@ export interface Field {
   pattern: string | undefined;
 }
 
-export const escapePattern = (text: string): string => text.replace(/[*?[\]\\!^.:=-]/g, "\\$&");
+const escapePattern = (text: string): string => text.replace(/[*?[\]\\!^.:=-]/g, "\\$&");
 
 export function isPattern(text: string): boolean {
   const bare = text.replace(/\\[^]/g, "_");
