@@ -1,6 +1,7 @@
 // Runs the docs' examples against the installed package. A `// prints:` comment is checked too.
 import { expect, test } from "bun:test";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 
 import { loadPolicy } from "../src/policy/index.js";
 import { bun, cliEnvironment, installed } from "./installed.js";
@@ -68,4 +69,31 @@ for (const page of PAGES) {
 
 test("the README's example command works", () => {
   expect(bun(REPO, "run", "example")).toMatch(/\$\(whoami\); hello[^]*124/);
+});
+
+test("every link between the pages leads to a file and a heading", () => {
+  const read = (path) => readFileSync(path, "utf8");
+  const anchorOf = (heading) =>
+    heading
+      .toLowerCase()
+      .replaceAll(" ", "-")
+      .replace(/[^\w-]/g, "");
+  const links = [...PAGES, "CHANGELOG.md"].flatMap((page) =>
+    Array.from(
+      read(`${REPO}/${page}`).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
+      ([, file, anchor]) => ({
+        page,
+        path: resolve(REPO, page, file && "..", file),
+        anchor,
+      }),
+    ),
+  );
+  const isBroken = ({ path, anchor }) =>
+    !existsSync(path) ||
+    (anchor &&
+      !read(path)
+        .matchAll(/^#+ (.*)/gm)
+        .some(([, heading]) => anchorOf(heading) === anchor));
+  expect(links.length).toBeGreaterThan(50);
+  expect(links.filter(isBroken)).toEqual([]);
 });

@@ -24,7 +24,7 @@ const COMMANDS = `At the prompt, type a line in bash syntax, or one of:
 
 const HELP = `Usage: safespawn shell [options]
 
-An interactive prompt under a policy. The folder and variables last from line to line.
+An interactive prompt under a policy. The folder, variables, functions and jobs last from line to line.
 It also reads lines from a pipe.
 
   --prompt TEXT       Default: "safespawn> "

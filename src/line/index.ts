@@ -14,7 +14,7 @@ export async function safeRun(line: string, options: RunOptions = {}): Promise<S
   return runOnce(runLine, line, options);
 }
 
-/** The folder, the variables and `$?` last from one line to the next. */
+/** The folder, the variables, the functions, the jobs and `$?` last from one line to the next. */
 export function createSession(options: RunOptions = {}): Session {
   return sessionOn(runLine, options);
 }
