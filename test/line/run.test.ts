@@ -142,6 +142,11 @@ test("an approved export is asked about once, and holds for that value alone", a
   expect(asked.slice(0, 3)).toEqual(["export NAME=1", "printenv NAME", "env NAME=3 true"]);
 });
 
+test("an assignment before a command may not be changed by the next one's expansion", async () => {
+  expect((await safeRun("TZ=1 NO_COLOR=$((TZ+2)) printenv TZ NO_COLOR")).stdout).toBe("1\n3\n");
+  expect((await rejection(safeRun("TZ=1 NO_COLOR=$((TZ+=2)) printenv TZ"))).code).toBe("unsupported");
+});
+
 test("a destructive command is not put to approve", async () => {
   const { root, policy } = tree();
   const approve = () => Promise.reject(new Error("asked"));

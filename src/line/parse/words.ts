@@ -181,6 +181,10 @@ function lowerOperation(
       return { type: "remove", operator: operation.operator, pattern: word(operation.operand) };
     case "Replace": {
       const { operator, pattern, replacement } = operation;
+      // unbash ends the pattern at a slash inside a substitution.
+      if (endsInSubstitution(pattern.text)) {
+        unsupported(text, "a pattern with a slash inside a substitution", "put that in double quotes");
+      }
       return { type: "replace", operator, pattern: word(pattern), replacement: word(replacement) };
     }
     case "Slice":
@@ -194,6 +198,12 @@ function lowerOperation(
       if (!operation.operand?.text) return { type: "case", operator: operation.operator };
   }
   return unsupported(text, "a rare form of parameter expansion");
+}
+
+function endsInSubstitution(text: string): boolean {
+  const bare = text.replace(/\\[^]|'[^']*'|"(?:\\[^]|[^"\\])*"/g, "");
+  const count = (character: string): number => bare.split(character).length - 1;
+  return count("`") % 2 === 1 || (bare.includes("$(") && count("(") > count(")"));
 }
 
 /** A word that looks like an assignment gets the tildes of one. */

@@ -10,6 +10,7 @@ import { decode } from "../expand/text.js";
 import type { Parser } from "../parse/index.js";
 import type { Node } from "../parse/tree.js";
 import { withinLimit } from "../refusals.js";
+import { ShellExit } from "../shell/control.js";
 import type { Descriptors } from "../shell/descriptors.js";
 import type { Collector, Streams } from "../shell/io.js";
 import { waitFor } from "../shell/pace.js";
@@ -107,6 +108,9 @@ export class Expansion implements ExpansionHost {
     const subshell = this.#fork();
     subshell.options.errexit = false;
     this.status = await this.#runSubshell(subshell, body, this.#descriptors.streams.with(1, collect));
+    // bash reads `$(<file)` in the shell itself, where `set -e` holds even inside a condition.
+    const isUnreadable = body.type === "simple" && body.printsInput && this.status !== 0;
+    if (isUnreadable && this.#shell.options.errexit) throw new ShellExit(1);
     await subshell.job.waitForWriters(collect);
     for (const released of collect.writers ?? []) await waitFor(subshell.job, released);
     if (body.type !== "list" || body.items.length > 0) this.#shell.status = this.status;

@@ -154,6 +154,8 @@ async function expandPrefix(
     for (const { name, value, appends } of assignments) {
       const text = shell.variables.valueAfter(name, await perform(expander.text(value)), appends);
       if (shell.options.xtrace) await shell.trace(streams, showAssignment(name, text));
+      const changed = prefix.keys().find((earlier) => prefix.get(earlier) !== shell.variables.get(earlier));
+      if (changed) unsupported(changed, "a variable that is set before a command, and again by an expansion");
       prefix.set(name, text);
       shell.variables.setPrefix(name, text);
     }
