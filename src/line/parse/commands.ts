@@ -10,7 +10,7 @@ import type { Context } from "./context.js";
 import { lowerRedirect, STDERR_TO_STDOUT } from "./redirects.js";
 import { lowerSimple } from "./simple.js";
 import { type Arithmetic, literal, type Node, type Redirect, type Test, type Word } from "./tree.js";
-import { lowerArgument, lowerPieces, lowerWord } from "./words.js";
+import { isSplitArithmetic, lowerArgument, lowerPieces, lowerWord } from "./words.js";
 
 const ALL_PARAMETERS: Word = [{ type: "variable", name: "@", quoted: true }];
 
@@ -29,6 +29,9 @@ export function lowerCommand(context: Context, node: Bash.PipelineNode | Bash.An
       return lowerPipeline(context, node);
     case "Subshell":
       context.uses("(");
+      if (isSplitArithmetic(context.slice(node.pos, node.end))) {
+        unsupported("((", "arithmetic that is split over two lines");
+      }
       return { type: "subshell", body: context.list(node.body) };
     case "BraceGroup":
       context.uses("{");

@@ -4,7 +4,7 @@ import type * as Bash from "unbash";
 import { malformed, unsupported } from "../refusals.js";
 import type { Context } from "./context.js";
 import { literal, type Piece, quotedText, type Redirect, type Word } from "./tree.js";
-import { lowerArgument, lowerPart, lowerWord } from "./words.js";
+import { checkContinuations, lowerArgument, lowerPart, lowerWord } from "./words.js";
 
 export const STDERR_TO_STDOUT: Redirect = { type: "copy", fd: 2, from: 1 };
 
@@ -54,6 +54,7 @@ function lowerHeredoc(context: Context, { operator, delimiter, body, closing }: 
       ),
     );
   if (delimiter.quoted || !body.parts) return [text(body.text, 0)];
+  checkContinuations(body.parts);
   return body.parts.flatMap((part, index) => {
     if (part.type === "Literal") return [text(part.text, index)];
     // Inside a heredoc the parser reports no unclosed expansion.

@@ -37,8 +37,26 @@ export function lowerPieces(
 ): Piece[] {
   if (!parts && text.includes("$\\\n")) unsupported(text, "an expansion that is split over two lines");
   if (!parts) return quoted ? [quotedText(value)] : unescaped(text);
-  return joinText(parts.flatMap((part) => lowerPart(context, part, quoted)));
+  return joinText(lowerParts(context, parts, quoted));
 }
+
+function lowerParts(context: Context, parts: readonly Bash.WordPart[], quoted: boolean): Piece[] {
+  checkContinuations(parts);
+  return parts.flatMap((part) => lowerPart(context, part, quoted));
+}
+
+/** bash joins continued lines before it reads a name or a `((`, and unbash afterwards. */
+export function checkContinuations(parts: readonly Bash.WordPart[]): void {
+  const split = parts.find(({ type, text }, index) =>
+    type === "SimpleExpansion"
+      ? /^(\\\n)+\w/.test(parts[index + 1]?.text ?? "")
+      : type === "CommandExpansion" && isSplitArithmetic(text),
+  );
+  if (split) unsupported(split.text, "an expansion that is split over two lines");
+}
+
+export const isSplitArithmetic = (text: string): boolean =>
+  /^\$?(\\\n)*\((\\\n)*\(/.test(text) && text.includes("\\\n");
 
 function unescaped(text: string): Piece[] {
   if (!text.includes("\\")) return text === "" ? [] : [bareText(text)];
@@ -73,7 +91,7 @@ export function lowerPart(context: Context, part: Bash.WordPart, quoted: boolean
       return [quotedText(part.value)];
     case "DoubleQuoted":
     case "LocaleString": {
-      const pieces = [quotedText(""), ...part.parts.flatMap((inner) => lowerPart(context, inner, true))];
+      const pieces = [quotedText(""), ...lowerParts(context, part.parts, true)];
       const spreads = pieces.some((piece) => piece.type === "variable" && piece.name.includes("@"));
       const lists = part.text.match(/\$\{?[*@]:?/g) ?? [];
       if (lists.length > 1 && part.text.includes("@") && /\*|@:/.test(lists.join())) {
