@@ -103,11 +103,11 @@ export function close(fd: number): void {
 
 const pollRequest = new Int32Array(2);
 
-/** Whether that would return at once. A pipe is ready to `"fail"` when its other end is closed. */
-export function isReady(fd: number, to: keyof typeof POLL_EVENTS): boolean {
+/** Whether that would return at once, or within `waitMs`. A pipe is ready to `"fail"` when its other end is closed. */
+export function isReady(fd: number, to: keyof typeof POLL_EVENTS, waitMs = 0): boolean {
   pollRequest[0] = fd;
   pollRequest[1] = POLL_EVENTS[to];
-  return libc()!.poll(pollRequest, 1, 0) > 0;
+  return libc()!.poll(pollRequest, 1, waitMs) > 0;
 }
 
 /** Moves a file's offset. A pipe or a terminal has none. */

@@ -1,9 +1,9 @@
 import { file } from "bun";
 
-import { close, enlargePipe, LARGE_PIPE_BYTES, readInto } from "./libc.js";
+import { close, enlargePipe, isReady, LARGE_PIPE_BYTES, readInto } from "./libc.js";
 import { StreamReader } from "./stream-reader.js";
 import type { Reader, Sink } from "./streams.js";
-import { shortNap, Sleeper } from "./timers.js";
+import { nextTurn, Sleeper } from "./timers.js";
 
 const SMALL_PIPE_BYTES = 1 << 16;
 /** A pipe is quiet after this many naps with no read of `BULK_BYTES`. */
@@ -78,13 +78,14 @@ export class PipeReader implements Reader {
     const napsPastQuiet = ++this.#idleNaps - QUIET_NAPS;
     if (this.#holdsHost && (napsPastQuiet > 0 || this.#isTooSmall)) this.#stream ??= this.#openStream();
     if (this.#stream) return undefined;
-    if (this.#isFlooded && this.#holdsHost) return shortNap();
+    if (this.#isFlooded && this.#holdsHost) return nextTurn();
     return this.#sleeper.sleep(Math.min(Math.max(napsPastQuiet, 1), LONGEST_NAP_MS));
   }
 
   #read(): Promise<void> | undefined {
-    const count = readInto(this.#fd, wholePipe);
+    let count = readInto(this.#fd, wholePipe);
     this.#isAtEnd = count === 0;
+    if (this.#isFlooded && this.#holdsHost && !this.#isAtEnd) count = this.#keepUp(Math.max(count, 0));
     this.#isFlooded = count >= FLOOD_BYTES;
     if (count <= 0) return undefined;
     if (count >= BULK_BYTES) this.#idleNaps = 0;
@@ -93,6 +94,17 @@ export class PipeReader implements Reader {
     }
     const chunk = wholePipe.subarray(0, count);
     return this.sink(this.sink.borrows ? chunk : Buffer.from(chunk));
+  }
+
+  /** A flood is fastest when each write is taken at once, so this blocks on the pipe for about a millisecond. */
+  #keepUp(count: number): number {
+    const end = performance.now() + 1;
+    while (count < LARGE_PIPE_BYTES && performance.now() < end && isReady(this.#fd, "read", 1)) {
+      const more = readInto(this.#fd, wholePipe.subarray(count));
+      if (more <= 0) break;
+      count += more;
+    }
+    return count;
   }
 
   #openStream(): StreamReader | undefined {

@@ -14,14 +14,6 @@ export const nextTurn = (): Promise<void> => new Promise((resolve) => real().set
 export const nextPoll = (): Promise<void> =>
   new Promise((resolve) => real().setImmediate(() => real().setImmediate(resolve)));
 
-const SHORT_NAP_MS = 0.2;
-
-/** No timer is shorter than a millisecond, so this blocks, for about as long as a large read does. */
-export async function shortNap(): Promise<void> {
-  await nextTurn();
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, SHORT_NAP_MS);
-}
-
 /** One sleep at a time, which `wake` cuts short. */
 export class Sleeper {
   #resolve: (() => void) | undefined;
