@@ -20,15 +20,15 @@ test("a line is limited by its syntax, and may be long with text", async () => {
 test("a match that takes long is stopped by the timeout", async () => {
   const text = "x=$(printf %04000000d 0)";
   for (const match of ["[[ $x =~ (0*)*(0|00)*1 ]]", `y=\${x#*${"0".repeat(9000)}1}`]) {
-    expect(await safeRun(`${text}; ${match}; echo ended`, { timeoutMs: 100 })).toMatchObject({
+    expect(await safeRun(`${text}; echo began; ${match}; echo ended`, { timeoutMs: 500 })).toMatchObject({
       exitCode: 124,
-      stdout: "",
+      stdout: "began\n",
     });
   }
 });
 
 test("a number that bash would reject is not read as another", async () => {
-  for (const value of ["$'4\\r'", "$'\\v4'", "4.0", "1e3", "'4 4'", "٤"]) {
+  for (const value of ["$'4\\r'", "$'\\v4'", "4.0", "1e3", "'4 4'", "'4)) #'", "٤"]) {
     expect((await rejection(safeRun(`x=${value}; echo $((x+1))`))).name).toBe("PolicyError");
   }
   expect((await safeRun("x=$' 4\\n'; echo $((x+1))")).stdout).toBe("5\n");

@@ -41,7 +41,10 @@ export class Parser {
   /** Arithmetic that turns up as the line runs, as in a variable. */
   formula(text: string): Formula {
     const node = this.parse(`((${text}))`);
-    return node.type === "arithmetic" ? node.formula : malformed(text, "bad arithmetic");
+    // The text could close the brackets itself.
+    return node.type === "arithmetic" && node.text === text
+      ? node.formula
+      : malformed(text, "bad arithmetic");
   }
 }
 

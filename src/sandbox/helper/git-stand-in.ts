@@ -11,7 +11,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 
 import { expandHome, listFolder, type Repository, settingsOf, statOf } from "../../policy/internal.js";
 
@@ -61,9 +61,10 @@ export class StandIn implements Disposable {
       const { name } = entry;
       if (entry.isSymbolicLink() || name.startsWith("config")) continue;
       const real = `${this.#real}/${name}`;
-      const isReplaced = this.#linked.has(name);
-      cpSync(`${this.folder}/${name}`, isReplaced ? `${real}.lock` : real, { recursive: true, force: false });
-      if (isReplaced) renameSync(`${real}.lock`, real);
+      // Not by way of git's own `.lock`, which another git may hold by now.
+      const copy = this.#linked.has(name) ? `${real}.${basename(this.folder)}` : real;
+      cpSync(`${this.folder}/${name}`, copy, { recursive: true, force: false });
+      if (copy !== real) renameSync(copy, real);
     }
     // `--unshallow` removes this one. No other is taken for removed, since a command may have emptied scratch space.
     const has = (name: string): boolean => entries.some((entry) => entry.name === name);
