@@ -10,7 +10,10 @@ export interface Variable {
   isExported: boolean;
   /** A person has approved the export of this value. */
   isApproved?: boolean | undefined;
-  /** It ends with its scope, and then `outer` is seen again. */
+  /**
+   * It ends with its scope, and then `outer` is seen again. A prefix is an assignment that stands before a command,
+   * and `wasPrefix` still holds once `local` has taken it over.
+   */
   local?: { scope: number; outer: Variable | undefined; isPrefix: boolean; wasPrefix: boolean } | undefined;
 }
 

@@ -4,7 +4,7 @@ import { unsupported, withinLimit } from "../refusals.js";
 import { BLANKS } from "../variables.js";
 import { integerOf } from "./arithmetic.js";
 import { type Emit, unescapePattern } from "./fields.js";
-import { ExpansionError, type WordExpander } from "./host.js";
+import { ExpansionError, type ExpansionHost, type WordExpander } from "./host.js";
 import { patternFor } from "./pattern.js";
 import type { Steps } from "./steps.js";
 import { isAscii, Units } from "./text.js";
@@ -23,6 +23,10 @@ export function emitValue(expander: WordExpander, parameter: Parameter, emit: Em
   else emit(expander.valueOf(parameter.name), parameter.quoted ? "quoted" : "expanded");
 }
 
+/** What stands between the values of a list where they make one text. */
+const joinerOf = (name: string, { variables }: ExpansionHost): string =>
+  name.includes("*") ? variables.separators.slice(0, 1) : " ";
+
 function emitList(
   { host }: WordExpander,
   values: readonly string[],
@@ -30,13 +34,13 @@ function emitList(
   emit: Emit,
 ): void {
   const { separators } = host.variables;
-  if (name.includes("*") && quoted) return emit(values.join(separators.slice(0, 1)), "quoted");
+  if (name.includes("*") && quoted) return emit(values.join(joinerOf(name, host)), "quoted");
   if (!quoted && values.length > 1 && /[^ \t\n]/.test(separators)) {
     unsupported(`$${name}`, "a list without quotes under an IFS that is not blank", "quote it");
   }
   if (values.length === 0) emit("", "none");
   for (const [index, value] of values.entries()) {
-    if (index > 0) emit(name.includes("*") ? separators.slice(0, 1) : " ", "gap");
+    if (index > 0) emit(joinerOf(name, host), "gap");
     emit(value, quoted ? "quoted" : "expanded");
   }
 }
@@ -64,7 +68,7 @@ export function* expandParameter(
   const current = !isList(name)
     ? expander.host.lookUp(name)
     : parameters.length > 0
-      ? parameters.join(name.includes("*") && quoted ? expander.host.variables.separators.slice(0, 1) : " ")
+      ? parameters.join(quoted ? joinerOf(name, expander.host) : " ")
       : undefined;
   if (operation.type !== "default") {
     const value = current ?? expander.valueOf(name);

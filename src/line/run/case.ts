@@ -5,7 +5,7 @@ import type { Steps } from "../expand/steps.js";
 import type { Word } from "../parse/tree.js";
 import { unsupported, withinLimit } from "../refusals.js";
 
-export const subjectOf = (expander: Expander, word: Word): Steps<string> =>
+export const textToMatch = (expander: Expander, word: Word): Steps<string> =>
   joined(word, (part) => expander.text(part));
 
 /** The patterns after the first that matches are not expanded. */

@@ -14,7 +14,7 @@ import { permitExports } from "../shell/permits.js";
 import type { Shell } from "../shell/shell.js";
 import { Stopwatch } from "../shell/stopwatch.js";
 import { withFunction } from "../state.js";
-import { matchesAny, subjectOf } from "./case.js";
+import { matchesAny, textToMatch } from "./case.js";
 import { Expansion, type Interpreter } from "./expansion.js";
 import { runPlain, runSimple } from "./simple.js";
 
@@ -255,7 +255,7 @@ async function runCompound(
     }
     case "case": {
       if (options.xtrace) await shell.trace(streams, node.text);
-      const text = await perform(subjectOf(expander, node.word));
+      const text = await perform(textToMatch(expander, node.word));
       let [status, fallsThrough] = [0, false];
       for (const { patterns, body, terminator } of node.items) {
         if (!fallsThrough && !(await perform(matchesAny(expander, text, patterns)))) continue;

@@ -35,8 +35,10 @@ export function runPlain(
     shell.variables.set(name, shell.variables.valueAfter(name, text, appends));
     return 0;
   }
+  const name = words[0] && expander.textAtOnce(words[0]);
+  if (name === undefined || !(shell.functions.has(name) || hasPassed(shell, name))) return undefined;
   const typed = expander.wordsAtOnce(words);
-  if (!typed?.length || !(shell.functions.has(typed[0]!) || hasPassed(shell, typed[0]!))) return undefined;
+  if (!typed) return undefined;
   const { argv, builtIn, definition } = resolveCommand(typed, shell);
   if (definition && !assignment) return callFunction(shell, definition, argv, streams, interpreter);
   if (!builtIn?.isInert) return undefined;

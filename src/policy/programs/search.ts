@@ -85,10 +85,7 @@ async function skipInGrep(review: Review, folders: readonly string[], probe: Pro
     ...walkerOf(review, review.has("R") ? "followed" : takesExclude.get(key) ? "unread" : "files"),
     onReadable: ({ entry }) => readable.add(entry.name),
   };
-  let skipped: string[] = [];
-  for (const folder of folders) {
-    skipped = skipped.concat(await findUnreadableInTurns(review, folder, walker, probe));
-  }
+  const skipped = (await findUnreadableInTurns(review, folders, walker, probe)).flat();
   if (skipped.length === 0) return;
   if (!wasKnown) {
     const { exitCode } = await probe([program, "--exclude=x", "x", "/dev/null"], "/");
@@ -162,13 +159,8 @@ export const rg: Entry = {
       return skip([`**/{${[...new Set(known.flat())].join(",")}}`]);
     }
     review.start.adjust(async (probe) => {
-      const globs: string[][] = [];
-      for (const folder of folders) {
-        globs.push(
-          rgGlobsFor(folder, await findUnreadableInTurns(review, folder, { links: "unread" }, probe)),
-        );
-      }
-      skip(globs.flat());
+      const found = await findUnreadableInTurns(review, folders, { links: "unread" }, probe);
+      skip(found.flatMap((paths, index) => rgGlobsFor(folders[index]!, paths)));
     });
   },
 };

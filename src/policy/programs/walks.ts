@@ -24,19 +24,24 @@ export interface Walker {
 export const findUnreadable = (review: Review, word: string, walker: Walker): string[] =>
   Array.from(search(review, word, walker).filter((path) => path !== undefined));
 
-/** The same for a command that is about to start. A large tree then stalls neither the host nor the timeout. */
+/**
+ * The same for each folder of a command that is about to start. A large tree then stalls neither the host nor the
+ * timeout.
+ */
 export async function findUnreadableInTurns(
   review: Review,
-  word: string,
+  words: readonly string[],
   walker: Walker,
   { pause }: Probe,
-): Promise<string[]> {
-  const paths: string[] = [];
-  for (const path of search(review, word, walker)) {
-    if (path === undefined) await pause();
-    else paths.push(path);
+): Promise<string[][]> {
+  const found = words.map((): string[] => []);
+  for (const [index, word] of words.entries()) {
+    for (const path of search(review, word, walker)) {
+      if (path === undefined) await pause();
+      else found[index]!.push(path);
+    }
   }
-  return paths;
+  return found;
 }
 
 /** Gives undefined wherever a pause is due. */
